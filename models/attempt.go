@@ -5,7 +5,7 @@ import "time"
 // AttemptState is the state of an attempt. A task instance has at most one open attempt.
 type AttemptState string
 
-// The first three states are open.
+// An attempt is open while it is queued, running or waiting.
 const (
 	AttemptQueued  AttemptState = "queued"
 	AttemptRunning AttemptState = "running"
@@ -74,7 +74,7 @@ type Attempt struct {
 	Pools   []PoolClaim `gorm:"serializer:json"`
 	// Child is the DAG whose run the attempt started.
 	Child DagID
-	// ChildTry is set if the attempt reopened the run of an earlier attempt, and is that attempt's number.
+	// ChildTry is the number of the earlier attempt whose sub-DAG run this attempt has reopened, or 0.
 	ChildTry int
 	// Worker and Token are set by each claim. Only the holder of the token may report the result.
 	Worker WorkerName
@@ -86,7 +86,7 @@ type Attempt struct {
 	StopCause *Cause
 	// Cause says why the attempt did not succeed, or what a waiting attempt waits for.
 	Cause *Cause
-	// StopReason and Reason are the sentences of StopCause and Cause.
+	// StopReason and Reason hold StopCause and Cause as text, for other programs that read the table.
 	StopReason string
 	Reason     string
 	// Final is set on a failure that must not be retried.

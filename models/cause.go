@@ -17,22 +17,22 @@ import (
 //
 // Rows share causes, so a Cause is never changed once it is made: its methods return copies.
 type Cause struct { //nolint:errname // It is a stored value first, and only travels as an error.
-	// Kind selects the wording, which uses some of the six fields that follow.
+	// Kind selects the sentence's template, which is filled in from Dag, Run, Task, Count, Date and Text.
 	Kind CauseKind `json:"kind,omitempty"`
-	// Dag is the DAG that the cause tells of. A reader who may not see that DAG is told no part of the cause.
+	// Dag is the DAG that the cause is about. The whole cause is hidden from a reader who may not see that DAG.
 	Dag   DagID       `json:"dag,omitempty"`
 	Run   RunID       `json:"run,omitempty"`
 	Task  InstanceKey `json:"task,omitzero"`
 	Count int         `json:"count,omitempty"`
 	Date  time.Time   `json:"date,omitzero"`
-	// Text holds words of Tideway's own, with no data and no id of another DAG in them.
+	// Text holds wording that Tideway wrote itself. It must contain no private data and no id of another DAG.
 	Text string `json:"text,omitempty"`
 
 	// Outside is text that Tideway does not control, such as an error or a person's remark. It may hold private data.
 	Outside string `json:"outside,omitempty"`
-	// Excerpt is the part of Outside that holds no data. If it is empty, all of Outside counts as data.
+	// Excerpt is Outside with its private data left out. If it is empty, all of Outside counts as private.
 	Excerpt string `json:"excerpt,omitempty"`
-	// Mentions lists the DAGs that Outside tells of. They hide the cause from a reader as Dag does.
+	// Mentions lists the DAGs that Outside names. The cause is hidden from a reader who may not see all of them.
 	Mentions []DagID `json:"mentions,omitempty"`
 
 	// Inner is the cause of this cause. It follows after a colon.
@@ -44,10 +44,10 @@ type Cause struct { //nolint:errname // It is a stored value first, and only tra
 // Causef returns a cause in Tideway's own words. Use [Quote] for outside text, and a [CauseKind] to name a DAG.
 func Causef(format string, args ...any) *Cause { return &Cause{Text: fmt.Sprintf(format, args...)} }
 
-// Quote returns the cause for outside text, or nil if that is empty. Whatever the text has in quotes counts as data.
+// Quote returns a cause for text that Tideway does not control, or nil for "". Quoted parts count as private data.
 func Quote(text string) *Cause { return quote(text, text, nil) }
 
-// Quotef is [Quote] for a formatted text. An argument that has a Redacted method, as [Data] does, counts as data too.
+// Quotef is [Quote] with a format. An argument with a Redacted method, such as a [Data], also counts as private.
 func Quotef(format string, args ...any) *Cause {
 	redacted := make([]any, len(args))
 	for i, arg := range args {
@@ -69,13 +69,13 @@ func Suggestion(text string) *Cause {
 // Data marks an argument of [Quotef] as private data, such as the body of a response.
 type Data string
 
-// Redacted returns what stands for the data where it is left out.
+// Redacted returns the placeholder that is shown in place of the data.
 func (Data) Redacted() string { return ellipsis }
 
 // Cause returns a cause that consists of the data alone, or nil if there is no data.
 func (d Data) Cause() *Cause { return quote(string(d), "", nil) }
 
-// CauseOf returns the cause for an error. If the error wraps causes, what is known of their data and DAGs is kept.
+// CauseOf turns an error into a cause. Any causes that the error wraps keep their private data and DAGs hidden.
 func CauseOf(err error) *Cause { return QuoteAround(err.Error(), causesIn(err)...) }
 
 func causesIn(err error) (causes []*Cause) {
@@ -92,8 +92,8 @@ func causesIn(err error) (causes []*Cause) {
 	return causes
 }
 
-// QuoteAround is [Quote] for a text into which the sentences of other causes have been copied. It leaves their data
-// out of the excerpt, and is hidden from the readers that they are hidden from.
+// QuoteAround is [Quote] for a text that contains the sentences of the copied causes. Their private data stays private,
+// and the result is hidden from every reader who may not see one of them.
 func QuoteAround(text string, copied ...*Cause) *Cause {
 	excerpt, named := text, []DagID(nil)
 	for _, c := range copied {
@@ -102,7 +102,7 @@ func QuoteAround(text string, copied ...*Cause) *Cause {
 		case sentence == text:
 			return c
 		case !strings.Contains(text, sentence):
-			// The copy was changed, so there is no telling where its data is.
+			// The sentence was altered when it was copied, so its private data cannot be located.
 			excerpt = ""
 		default:
 			excerpt = strings.ReplaceAll(excerpt, sentence, c.Redacted())
@@ -116,7 +116,8 @@ func QuoteAround(text string, copied ...*Cause) *Cause {
 // openingQuote matches a quotation mark, but not an apostrophe within a word.
 var openingQuote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"|\B'`) })
 
-// quote makes the cause for a text. The excerpt lacks the data that was marked, and here loses what is in quotes.
+// quote makes a cause for outside text. excerpt is that text without its known private data, and quote also removes the
+// quoted parts from it.
 func quote(text, excerpt string, mentions []DagID) *Cause {
 	if text == "" {
 		return nil
@@ -134,7 +135,7 @@ func quote(text, excerpt string, mentions []DagID) *Cause {
 	return &Cause{Outside: text, Excerpt: excerpt, Mentions: mentions}
 }
 
-// Because returns c with inner as its cause.
+// Because returns a copy of c with inner as its Inner cause.
 func (c Cause) Because(inner *Cause) *Cause {
 	c.Inner = inner
 	return &c
@@ -172,7 +173,7 @@ func (c *Cause) Equal(other *Cause) bool { return reflect.DeepEqual(c, other) }
 // Wraps reports whether other is c itself, or one of the causes behind c.
 func (c *Cause) Wraps(other *Cause) bool { return c.Equal(other) || c != nil && c.Inner.Wraps(other) }
 
-// Masked returns c with mask applied to its texts, as to hide secrets.
+// Masked returns a copy of c with mask applied to all its texts, in order to hide secrets.
 func (c *Cause) Masked(mask func(string) string) *Cause {
 	if c == nil {
 		return nil

@@ -12,7 +12,7 @@ const releasedPrefix = "sentence:"
 // sentencePatterns matches the wording of the first release.
 type sentencePatterns struct {
 	notChosen, taskFailed, suggestion, dagID *regexp.Regexp
-	// The one group of each of these is private data.
+	// In each pattern of data, the capture group matches private data.
 	data []*regexp.Regexp
 }
 
@@ -35,8 +35,9 @@ var released = sync.OnceValue(func() sentencePatterns {
 	}
 })
 
-// parseReleased returns a cause whose words are exactly the sentence. It recovers only what code decides by: the switch
-// that skipped a task, the task's cause within its run's, the DAGs that are named, and the data that is quoted.
+// parseReleased turns a sentence that the first release stored into a cause that prints the same sentence. It recovers
+// only the parts that code acts on: the switch that skipped a task, the failed task's cause within a run's cause, the
+// DAGs that are named, and private data.
 func parseReleased(text string) *Cause {
 	patterns := released()
 	if match := patterns.notChosen.FindStringSubmatch(text); match != nil {

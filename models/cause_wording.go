@@ -42,7 +42,7 @@ const (
 	CauseAllowedFailure CauseKind = "allowed_failure"
 )
 
-// wording holds the words for each kind. A $name stands for the field of that name.
+// wording holds the sentence template of each kind. $dag stands for Cause.Dag, $run for Cause.Run, and so on.
 var wording = map[CauseKind]string{
 	CauseText:      "$text",
 	CauseNotChosen: "switch $task chose another branch",
@@ -91,8 +91,8 @@ func (c *Cause) ShownTo(maySee func(DagID) bool) *Cause {
 	return &shown
 }
 
-// dags returns the DAGs that c and the causes within it tell of, each once. A suggestion counts only if c is about to
-// be flattened into outside text, since it can otherwise be left out alone.
+// dags returns the DAGs that c and its nested causes name, each once. With flattened, a suggestion counts as naming
+// AnyDag, because ShownTo cannot remove it separately once c has been turned into plain text.
 func (c *Cause) dags(flattened bool) []DagID {
 	if c == nil {
 		return nil
@@ -111,7 +111,7 @@ func (c *Cause) String() string { return c.sentence(true) }
 // Error lets a function return a cause as its error. [CauseOf] finds it again.
 func (c *Cause) Error() string { return c.String() }
 
-// Redacted returns the sentence with "..." for the data in its outside text.
+// Redacted returns the sentence with "..." in place of private data.
 func (c *Cause) Redacted() string { return c.sentence(false) }
 
 func (c *Cause) sentence(withData bool) string {

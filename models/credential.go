@@ -28,7 +28,7 @@ type Credential struct {
 	// Name tells a user's tokens apart.
 	Name      string
 	CreatedAt time.Time
-	// UsedAt lags by up to a minute.
+	// UsedAt is when the credential was last used. It may be up to a minute behind.
 	UsedAt    *time.Time
 	ExpiresAt *time.Time
 }

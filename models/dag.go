@@ -31,7 +31,7 @@ type Dag struct {
 	CopyOf DagID
 	// Seed is the id that the DAG had before its file was moved. It still decides the value of H in a cron field.
 	Seed DagID
-	// Revision rises with every write except the planner's own, and so voids the plans made before that write.
+	// Revision rises with every write except the planner's own. A plan made from an older revision is not written.
 	Revision  int64
 	CreatedAt time.Time
 }
@@ -43,7 +43,7 @@ type Lock struct {
 	Reason string    `json:"reason,omitempty"`
 }
 
-// String completes "the DAG is".
+// String describes the lock, in words that can follow "the DAG is".
 func (l Lock) String() string {
 	if l.Reason == "" {
 		return "locked by " + string(l.By)
@@ -77,8 +77,8 @@ type DagError struct {
 	Line    int
 	Column  int `gorm:"column:col"`
 	Message string
-	// If Brief is set, Message goes on with advice that tells of the DAG About. A reader who may not see that DAG is
-	// shown only Brief.
+	// Brief, if set, is Message without its advice about another DAG, whose id is About. A reader who may not see that
+	// DAG is shown only Brief.
 	Brief string
 	About DagID
 }

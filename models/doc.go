@@ -4,7 +4,7 @@
 // [Attempt] for each try. A program may use these types to read the tables, but should change them only through the
 // REST API: a scheduler does not notice rows that are written behind its back.
 //
-// A row says why something happened twice: as a [Cause], which is all that Tideway reads, and as that cause's sentence,
+// A row stores the reason for its state in two forms: a [Cause], which Tideway reads, and the same as a sentence,
 // for other programs. The sentence is derived whenever the row is stored, and may name the DAGs of any project.
 //
 // A release may add fields to a row, and values to a state.

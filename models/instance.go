@@ -49,27 +49,27 @@ func (s TaskState) Finished() bool {
 type TaskInstance struct {
 	InstanceKey
 	State TaskState
-	// Cause says why the task failed, was skipped or is tried again. Reason is its sentence.
+	// Cause says why the task failed, was skipped or is tried again. Reason holds the same as text.
 	Cause  *Cause
 	Reason string
 	// Excused makes a failure or a skip count as a success: the failure was allowed, or the skip was asked for.
 	Excused bool
-	// Items is the number of items of a mapped task, and is set in the instance with NoIndex. Instances with a higher
-	// index are left over from a longer list, and are ignored.
+	// Items is the number of items of a mapped task, and is set in the instance with NoIndex. Instances with an index
+	// of Items or more are left over from a longer list, and are ignored.
 	Items int
-	// Item is this instance's element of the list.
+	// Item is this instance's element of the for_each list, if the instance is an item of a mapped task.
 	Item JSON
 	// Tries is the number of the newest attempt, or 0 before the first.
 	Tries int
 	// Failures and Losses count the attempts that were charged to retries and to lost_retries.
 	Failures int
 	Losses   int
-	// Outputs are those of the newest attempt that ended.
+	// Outputs holds the outputs of the newest attempt that has ended.
 	Outputs JSON
 	// ChildTry is the number of the attempt that started the sub-DAG's run, which a retry reopens. It is 0 if there is
 	// no such run, as after a clear.
 	ChildTry int
-	// ChildRetry says how the next attempt is to reopen that run.
+	// ChildRetry says on which version the next attempt reopens the sub-DAG's run.
 	ChildRetry ChildRetry
 	// WakeAt is when a retry is due.
 	WakeAt    *time.Time

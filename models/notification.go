@@ -15,9 +15,9 @@ const (
 	EventRetry    Event = "retry"
 	EventDeadline Event = "deadline"
 	EventApproval Event = "approval"
-	// EventFirstFailure is a run's first task that fails for good, while others may go on.
+	// EventFirstFailure happens when the first task of a run fails with no retry left. Other tasks may still go on.
 	EventFirstFailure Event = "first_failure"
-	// EventCancel is a run that ends as cancelled.
+	// EventCancel happens when a run ends as cancelled.
 	EventCancel Event = "cancel"
 )
 
@@ -39,7 +39,7 @@ type NotificationState string
 const (
 	NotificationPending NotificationState = "pending"
 	NotificationSent    NotificationState = "sent"
-	// NotificationFailed was given up.
+	// NotificationFailed means that sending has failed and will not be tried again.
 	NotificationFailed NotificationState = "failed"
 )
 
@@ -82,7 +82,7 @@ type Notification struct {
 	Tries int
 	// NextTryAt is set while the notification is pending.
 	NextTryAt *time.Time
-	// LastError has its secrets masked.
+	// LastError says why the latest try failed, with secrets masked.
 	LastError string
 	CreatedAt time.Time
 	SentAt    *time.Time

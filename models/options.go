@@ -38,22 +38,22 @@ const (
 // Concurrency says what a run does while its DAG has other open runs.
 type Concurrency string
 
-// The last three choices wait for the earlier runs that have started, whatever their results turn out to be.
+// The Behind choices wait for the earlier runs that have started, whatever their results turn out to be.
 const (
 	SideBySide Concurrency = ""
 	// SkipIfOpen creates no run while another is open.
 	SkipIfOpen Concurrency = "skip"
 	// BehindTask makes each task wait for the same task in the earlier runs.
 	BehindTask Concurrency = "behind_task"
-	// BehindChildren makes each task wait for that task and its children.
+	// BehindChildren makes each task wait for the same task in the earlier runs, and for that task's children.
 	BehindChildren Concurrency = "behind_children"
 	// BehindRun makes each task wait for all tasks of the earlier runs.
 	BehindRun Concurrency = "behind_run"
-	// KeepLatest cancels the older ticks that still wait. Only the DAG key overlap can choose it.
+	// KeepLatest cancels all queued scheduled runs but the newest. It can be set only by the DAG key overlap.
 	KeepLatest Concurrency = "latest"
 )
 
-// TimeLimit says how soon after its start a run, or one of its tasks, must have ended. It is broken at most once.
+// TimeLimit says how soon after its start a run or a task must have ended. It is reported at most once in a run.
 type TimeLimit struct {
 	Task    TaskID   `json:"task,omitempty" doc:"The whole run if absent"`
 	Seconds int      `json:"seconds" minimum:"1" maximum:"315360000"`

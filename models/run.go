@@ -44,10 +44,10 @@ type DagRun struct {
 	State RunState
 	// Ending is the result of a run that was told to stop. It becomes State once no task is running.
 	Ending RunState
-	// Cause says why the run failed or was stopped. Reason is its sentence.
+	// Cause says why the run failed or was stopped. Reason holds the same as text.
 	Cause  *Cause
 	Reason string
-	// Revision rises with every action of an operator, which voids plans made before it.
+	// Revision rises with every action of an operator. A plan made from an older revision is not written.
 	Revision int64
 	// Reruns counts the times that the run was opened again after it had ended.
 	Reruns  int
@@ -57,7 +57,8 @@ type DagRun struct {
 	// Skip lists the tasks that this run skips. They count as successes.
 	Skip    []TaskID   `gorm:"serializer:json"`
 	Options RunOptions `gorm:"serializer:json"`
-	// Lapsed lists the time limits that the run has broken, by their place in Options and then in the DAG.
+	// Lapsed lists the time limits that the run has broken, as indexes into Options.Limits followed by the DAG's
+	// limits.
 	Lapsed []int `gorm:"serializer:json"`
 	// TriggeredBy is who asked for the run, or who set the stored schedule that created it. It is empty for a file's
 	// schedule.
@@ -89,7 +90,7 @@ type Parent struct {
 	RunID RunID `json:"run_id"`
 	// Depth is 1 when the parent's run has no parent itself.
 	Depth int `json:"depth"`
-	// TickDate is the logical date of the tick that the parent's data interval stands for.
+	// TickDate is the logical date that a scheduled run with the parent's data interval would have.
 	TickDate time.Time `json:"tick_date,omitzero"`
 }
 

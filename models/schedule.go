@@ -18,13 +18,13 @@ type Schedule struct {
 	KeepsDay bool
 	// Zone is an IANA name.
 	Zone string
-	// DropsMissed is set when not even the newest tick that was missed gets a run.
+	// DropsMissed is set if missed ticks get no run at all. Otherwise the newest missed tick gets one.
 	DropsMissed bool
 
 	// Params holds only the parameters that were given, so that the others follow the DAG's defaults.
 	Params JSON
 	Skip   []TaskID `gorm:"serializer:json"`
-	// Waived lists the approvals that Skip bypassed when the schedule was set, and that SetBy was allowed to give.
+	// Waived lists the approval tasks that Skip may bypass, because SetBy was allowed to approve them at SetAt.
 	Waived   []TaskID   `gorm:"serializer:json"`
 	Options  RunOptions `gorm:"serializer:json"`
 	PinnedTo WorkerName

@@ -52,7 +52,7 @@ type Membership struct {
 	FromProvider bool
 }
 
-// Role is a kind of thing that a user may do. Only RoleAdmin includes others.
+// Role is a set of actions that a user may take. RoleAdmin is the only role that includes other roles.
 type Role string
 
 const (

@@ -12,7 +12,7 @@ const (
 	WorkerActive WorkerState = "active"
 	// WorkerDraining takes only the tasks of its sticky and pinned runs.
 	WorkerDraining WorkerState = "draining"
-	// WorkerOverloaded takes no task at all. It is never stored, but reported while the worker has an Overload.
+	// WorkerOverloaded takes no task at all. The state is not stored, but computed from Worker.Overload.
 	WorkerOverloaded WorkerState = "overloaded"
 	WorkerStopped    WorkerState = "stopped"
 	// WorkerLost is never stored, but reported once the worker's lease has expired.
@@ -47,7 +47,7 @@ type Worker struct {
 	// Overload names the limit that the worker's host has exceeded, or is "".
 	Overload  string
 	StartedAt time.Time
-	// HeartbeatAt and ExpiresAt are by the database's clock.
+	// HeartbeatAt and ExpiresAt come from the database's clock, so that the clocks of hosts need not agree.
 	HeartbeatAt time.Time
 	ExpiresAt   time.Time
 }

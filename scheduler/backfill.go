@@ -9,8 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// runBackfills creates the runs of backfills, a few at a time. While a backfill is running it also polls, because a
-// person may end one of its runs without a pass.
+// runBackfills creates the runs of backfills, a few at a time. While a backfill is running it also polls, because
+// nothing is sent on due when a person cancels one of the backfill's runs.
 func (s *scheduler) runBackfills(ctx context.Context, term *store.Term, due <-chan struct{}) error {
 	for {
 		running, err := advanceBackfills(ctx, s.Store, term)

@@ -13,13 +13,13 @@ const (
 	maintainEvery = 2 * time.Second
 	// vacuumAfter is the number of changes after which the database is vacuumed.
 	vacuumAfter = 1000
-	// releaseAfter is how much must have been allocated for it to be worth handing memory back.
+	// releaseAfter is the least allocation in bytes between two releases of memory to the operating system.
 	releaseAfter = 8 << 20
-	// quietBelow is the most that a quiet scheduler allocates between two looks.
+	// quietBelow is the allocation in bytes, per maintainEvery, below which the scheduler counts as idle.
 	quietBelow = 2 << 20
 )
 
-// runMaintenance keeps a busy scheduler's queries fast, and an idle one small.
+// runMaintenance vacuums the database while the scheduler is busy, and releases memory while it is idle.
 func (p *passLoop) runMaintenance(ctx context.Context) error {
 	ticker := time.NewTicker(maintainEvery)
 	defer ticker.Stop()
@@ -44,7 +44,7 @@ func (p *passLoop) runMaintenance(ctx context.Context) error {
 // memoryReleaser returns memory to the system after a burst of work, such as parsing the folder. The Go runtime would
 // keep about half of it.
 type memoryReleaser struct {
-	// Both count the bytes that the process has ever allocated.
+	// atLastLook and atLastRelease are the process's total allocated bytes at the last check and the last release.
 	atLastLook, atLastRelease uint64
 }
 

@@ -31,7 +31,7 @@ type passLoop struct {
 	planner       *plan.State
 	keyring       secret.Keyring
 	workersReadAt time.Time
-	// backfillsDue receives when a backfill may be able to go on.
+	// backfillsDue wakes runBackfills when a backfill was created or one of its runs has ended.
 	backfillsDue chan struct{}
 	// changes counts the rows of the changes table that were read and deleted.
 	changes atomic.Int64
@@ -143,8 +143,8 @@ func reasonField(reason string) zap.Field {
 	return zap.String("reason", reason)
 }
 
-// offer sends the queue messages that are due. After a failure, which the queue logs, the planner offers them again. It
-// reports whether any message went to a common queue, which happens when all workers are busy.
+// offer sends the queue messages that are due. A failure is ignored: the queue logs it, and the planner offers the
+// attempts again. backlog reports whether any message went to a common queue, as happens when all workers are busy.
 func (p *passLoop) offer(ctx context.Context) (backlog bool) {
 	offers := p.planner.Offers()
 	if len(offers) == 0 {
@@ -171,8 +171,8 @@ func (p *passLoop) pause(last decision) time.Duration {
 	return pollEvery
 }
 
-// readKeys reloads the keys if the facts hold an encrypted value, since a worker may have used a key that is new. It
-// runs before the pass, because the planner does no I/O.
+// readKeys reloads the encryption keys if the facts hold an encrypted value, since a worker may have used a new key.
+// The keys must be loaded before the pass, because the planner does no I/O.
 func (p *passLoop) readKeys(ctx context.Context, facts *plan.Facts) error {
 	if !facts.AnySealed() {
 		return nil

@@ -19,7 +19,7 @@ func (s *scheduler) runRetention(ctx context.Context) error {
 	if s.Retention > 0 {
 		pause = min(max(s.Retention/10, pollEvery), cleanEvery)
 	}
-	// The first round waits until the busy start is over.
+	// The first clean-up is delayed by up to a minute, because a scheduler is busy just after it starts.
 	for wait := min(pause, time.Minute); ; wait = pause {
 		if !sleep.For(ctx, wait) {
 			return nil

@@ -30,7 +30,7 @@ import (
 const (
 	// lease is how long a standby waits for an active scheduler that has gone silent.
 	lease = 6 * time.Second
-	// campaignEvery is how often a standby tries for the lease.
+	// campaignEvery is how often a standby tries to take the lease.
 	campaignEvery = 250 * time.Millisecond
 	// retryEvery is the pause after the database has failed.
 	retryEvery = time.Second
@@ -41,9 +41,9 @@ type Config struct {
 	Store     *store.Store
 	Queue     queue.Queue
 	Languages dag.Languages
-	// Keys open and seal the outputs, items and parameters that hold a secret.
+	// Keys decrypt and encrypt the outputs, items and parameters that hold a secret.
 	Keys secret.Keys
-	// Folder is nil when the DAGs are published already.
+	// Folder is the DAG folder to publish and watch. If it is nil, only the DAGs in the database are scheduled.
 	Folder *dagbag.Bag
 	// Retention is how long finished runs are kept. Zero means for ever.
 	Retention time.Duration
@@ -128,8 +128,8 @@ func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
 	return true, err
 }
 
-// lead runs the goroutines of the active scheduler. When one fails all end, because it is unknown what a failed write
-// has left, and a new term reads everything anew.
+// lead runs the goroutines of the active scheduler. If one fails, all of them end: a failed write may or may not have
+// been committed, so a new term must read the database again.
 func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 	roles, ctx := errgroup.WithContext(ctx)
 	roles.Go(func() error { return s.renew(ctx, term) })

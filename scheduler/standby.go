@@ -24,7 +24,7 @@ func (w *folderComparison) check(ctx context.Context, s *scheduler) {
 		return
 	}
 	w.comparedAt = time.Now()
-	// The comparison is bounded, because it would delay a takeover.
+	// The comparison has a timeout, because the standby cannot take over while it runs.
 	ctx, cancel := context.WithTimeout(ctx, lease/2)
 	defer cancel()
 	differences, err := s.Folder.Compare(ctx)

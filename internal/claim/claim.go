@@ -13,7 +13,7 @@ import (
 // MaxLogChunk is the most bytes that a worker puts in one chunk of a log.
 const MaxLogChunk = 256 << 10
 
-// The errors by which the database refuses a worker its lease.
+// The store returns these errors when a worker cannot take or renew the lease on its name.
 var (
 	ErrNameTaken = errors.New("a live worker has this name")
 	ErrReplaced  = errors.New("another process has taken the worker's name")
@@ -27,24 +27,24 @@ type Assignment struct {
 	// Run and Graph are shared between assignments, and must not be changed.
 	Run   *models.DagRun
 	Graph *dag.Graph
-	// GraphError is set in place of Graph if the stored DAG cannot be decoded, which no other try would mend.
+	// GraphError is set in place of Graph if the stored DAG cannot be decoded. A retry would fail in the same way.
 	GraphError error
 	// Project is the DAG's project, and Uploaded says that the DAG came from an upload and not from the DAG folder.
 	Project  models.ProjectName
 	Uploaded bool
-	// LogEnd is where the stored log ends, since the checks or polls of one attempt share a log.
+	// LogEnd is the position at which to append output, since all checks or polls of one attempt share one log.
 	LogEnd int64
 }
 
-// Result is the state in which a worker leaves an attempt: ended, waiting for its next check or poll, or queued, which
-// hands back an attempt of which no process has started. A worker keeps it on disk until it is reported, so the JSON
-// that an earlier release wrote must stay readable.
+// Result is what a worker reports when it gives up its claim. The attempt has ended, is waiting for its next check or
+// poll, or is queued again because no process was started. A worker keeps each Result on disk until it is reported, so
+// the JSON that an earlier release wrote must stay readable.
 type Result struct {
 	Attempt models.AttemptKey   `json:"attempt"`
 	Token   models.Token        `json:"token"`
 	State   models.AttemptState `json:"state"`
 	Phase   models.Phase        `json:"phase"`
-	// Due has a waiting attempt go on after DueIn, and not after the usual pause.
+	// Due is set if the next check or poll is due DueIn after EndedAt, and not after the task's usual pause.
 	Due      bool          `json:"due,omitempty"`
 	DueIn    time.Duration `json:"due_in,omitempty"`
 	Cause    *models.Cause `json:"cause,omitempty"`

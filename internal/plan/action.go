@@ -57,12 +57,12 @@ func Cancel(facts RunFacts, cause *models.Cause, now time.Time) (RunPlan, error)
 		plan.Instances = append(plan.Instances, *row)
 	}
 	run.State, run.Ending, run.EndedAt = run.Ending, "", &now
-	// The run may have been given another result before it was cancelled, and that result stands.
+	// The event follows run.State, because a run that was already being stopped keeps that earlier result.
 	plan.Notifications = copyPerRule(newNotification(run, resultEvent(run.State), run.Cause, now), facts.Graph.NotifyOf(run))
 	return plan, nil
 }
 
-// Pause keeps a run from starting tasks. Those that have started go on.
+// Pause keeps a run from starting more tasks. Tasks that have already started go on.
 func Pause(facts RunFacts) (RunPlan, error) {
 	run := facts.Run
 	if run.State.Finished() || run.Ending != "" || run.State == models.RunPaused {

@@ -16,7 +16,7 @@ import (
 type Rerun struct {
 	// Latest, when set, moves the run to the DAG's current version and files.
 	Latest *DagFacts
-	// Cause is given to the attempts that have to stop.
+	// Cause is the stop cause for the open attempts of the tasks that are cleared.
 	Cause *models.Cause
 	// Now is needed to tell whether the directory of a sticky run has been deleted.
 	Now time.Time
@@ -77,8 +77,8 @@ func retry(facts RunFacts, how Rerun, children models.ChildRetry) (RunPlan, erro
 	return r.plan(how.Cause), r.needEarlierFiles(cleared, how.Now)
 }
 
-// pickFailures adds to picked the unsuccessful tasks among those given, and among their members. It leaves out a
-// failure that its downstream tasks have handled.
+// pickFailures adds to picked the given tasks, and their block members, that a retry must run again. It leaves out a
+// failed task whose failure was handled by its downstream tasks.
 func (r *runEdit) pickFailures(tasks []int, picked dag.TaskSet) {
 	ranks := r.graph.Ranks()
 	for _, i := range slices.SortedFunc(slices.Values(tasks), func(a, b int) int { return ranks[b] - ranks[a] }) {
@@ -143,7 +143,8 @@ func (r *runEdit) clearAll(tasks, cleared dag.TaskSet) {
 	maps.Copy(cleared, tasks)
 }
 
-// clearSetupTeardowns clears the setup and the teardown around each cleared task, and those around them in turn.
+// clearSetupTeardowns clears the setup and the teardown of each cleared task. It repeats until nothing is added,
+// because a setup or a teardown may itself lie between another pair.
 func (r *runEdit) clearSetupTeardowns(cleared dag.TaskSet) {
 	for before := -1; before != len(cleared); {
 		before = len(cleared)
@@ -186,7 +187,7 @@ func carryParams(graph *dag.Graph, earlier, anew models.JSON) (dag.Values, error
 	return values, cmp.Or(keptErr, givenErr)
 }
 
-// paramsFor returns the parameters that a run of the old version has in the latest.
+// paramsFor converts a run's parameters from the old version of its DAG to the latest version.
 func paramsFor(latest, old *dag.Graph, params models.JSON) (models.JSON, error) {
 	if dag.IsSealed(params) {
 		// Encrypted values cannot be checked here. They passed the old version's checks, which is enough if the

@@ -31,7 +31,8 @@ func newRunEdit(facts RunFacts) *runEdit {
 	return r
 }
 
-// whole returns the instance of task i that has no index. It creates one if the task is new to the run.
+// whole returns the instance that stands for task i as a whole, and not for one of its items. It creates the instance
+// if the task is new to the run.
 func (r *runEdit) whole(i int) *models.TaskInstance {
 	fresh := newInstance(r.run.Key, r.graph.Tasks[i].ID, models.NoIndex)
 	if r.rows[fresh.InstanceKey] == nil {
@@ -65,7 +66,7 @@ func (r *runEdit) change(row *models.TaskInstance) *models.TaskInstance {
 	return row
 }
 
-// clearTask makes a task pending, with its members. A mapped one will read its list anew.
+// clearTask resets task i to pending, with its items and block members. A mapped task will evaluate its list again.
 func (r *runEdit) clearTask(i int) {
 	whole := r.whole(i)
 	for _, item := range r.items(whole) {
@@ -84,12 +85,12 @@ func (r *runEdit) reopen(whole *models.TaskInstance) {
 	row.State, row.Cause, row.Excused, row.EndedAt = models.TaskRunning, nil, false, nil
 }
 
-// reset makes an instance as new, with a full budget of retries. Only the numbers of its attempts carry on.
+// reset makes an instance pending with all its retries. Tries is kept, since attempt numbers are never reused.
 func reset(row *models.TaskInstance) {
 	*row = models.TaskInstance{InstanceKey: row.InstanceKey, State: models.TaskPending, Tries: row.Tries, Item: row.Item}
 }
 
-// plan returns what to write. A finished run is queued again, with its timeout starting over if it has work to do.
+// plan turns the edits into a RunPlan. A finished run is queued again, and its timeout restarts if any task will run.
 func (r *runEdit) plan(stopCause *models.Cause) RunPlan {
 	plan := RunPlan{Run: r.run, RunChanged: true}
 	for _, row := range r.changed {

@@ -9,9 +9,9 @@ import (
 // ErrTooLate says that a run has acted on the loss of an attempt in a way that cannot be undone.
 var ErrTooLate = wrongState("the run has gone on without the attempt")
 
-// UndoLoss is for an attempt that was marked as lost, and whose worker now reports a success. It takes the task
-// instance back to that attempt, so that the next pass applies the result as usual. The caller makes sure that no later
-// attempt has been claimed.
+// UndoLoss handles a worker's report of success for an attempt that was already marked as lost. It makes that attempt
+// the task instance's current one again, so that the next pass applies the result as usual. The caller must make sure
+// that no later attempt has been claimed.
 func UndoLoss(facts RunFacts, lost *models.Attempt) (RunPlan, error) {
 	r := newRunEdit(facts)
 	i, row, err := r.find(lost.InstanceKey)
@@ -23,7 +23,7 @@ func UndoLoss(facts RunFacts, lost *models.Attempt) (RunPlan, error) {
 		// The planner has yet to see the loss.
 		return RunPlan{Run: r.run}, nil
 	case row.Losses == 0, row.State.Finished() && !failedOfIt:
-		// It was cleared, marked or cancelled since.
+		// The task instance was cleared, marked or cancelled after the loss.
 		return RunPlan{}, ErrTooLate
 	case failedOfIt && !r.undoFailure(i, row):
 		return RunPlan{}, ErrTooLate

@@ -13,7 +13,7 @@ func Reopen(facts RunFacts, fresh *Launch) RunPlan {
 	facts.Run.Parent = fresh.Run.Parent
 	plan, err := rerunChild(facts, fresh)
 	if err != nil {
-		// There is no caller to return the error to, so the run fails and says why.
+		// No user is waiting for this error, so the run fails with the error as its cause.
 		plan = newRunEdit(facts).plan(nil)
 		plan.Run.Ending, plan.Run.Cause = models.RunFailed, models.CauseOf(err)
 	}
@@ -29,7 +29,7 @@ func rerunChild(facts RunFacts, fresh *Launch) (RunPlan, error) {
 	}
 	sameWork := hasParams(facts, fresh)
 	if sameWork && dag.IsSealed(run.Params) {
-		// The secret may have been corrected since.
+		// The parameters are replaced, because a secret in them may have been corrected since the last try.
 		run.Params = fresh.Run.Params
 	}
 	switch {
@@ -39,12 +39,12 @@ func rerunChild(facts RunFacts, fresh *Launch) (RunPlan, error) {
 		run.Params, facts.Graph, how.Latest = fresh.Run.Params, fresh.Graph, latest
 		return redo(facts, how)
 	case run.State == models.RunSuccess || !run.State.Finished():
-		// Someone has retried the sub-DAG itself.
+		// A person has already retried the sub-DAG's run directly, so nothing needs to be cleared.
 	case fresh.Retry == models.RetryAutomatically && failedByEndTask(facts):
-		// On the same results, the end task would only decide the same again.
+		// All tasks run again, because the end task would fail again if its upstream results were kept.
 		return redo(facts, how)
 	case facts.Graph.SharesFiles && !KeepsDirectory(run, how.Now):
-		// The files of the tasks that have succeeded are gone.
+		// All tasks run again, because the run's directory is gone with the files of the tasks that succeeded.
 		return redo(facts, how)
 	default:
 		return retry(facts, how, fresh.Retry)
@@ -55,7 +55,7 @@ func rerunChild(facts RunFacts, fresh *Launch) (RunPlan, error) {
 // hasParams reports whether an existing run would have the same parameters as the fresh run, once moved to its version.
 func hasParams(facts RunFacts, fresh *Launch) bool {
 	params, err := paramsFor(fresh.Graph, facts.Graph, facts.Run.Params)
-	// The key may have been rotated or the secret corrected, so only what lies around a secret is compared.
+	// Secrets are masked before comparing, since a rotated key or a corrected secret changes their encrypted text.
 	return err == nil && dag.Masked(params) == dag.Masked(fresh.Run.Params)
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Repin is for a run that was triggered while no scheduler read the DAG folder. It moves the run to the version that
-// was in the folder at that time. If that version cannot be used, a run that has not started is cancelled, since it
+// Repin moves a run that was triggered while no scheduler was reading the DAG folder to the version that the next
+// scheduler finds there. If that version cannot be used and the run has not started, the run is cancelled, since it
 // would do outdated work.
 func Repin(facts RunFacts, latest *DagFacts, request models.ScanRequest, now time.Time) (RunPlan, error) {
 	if facts.Run.State.Finished() {

@@ -107,8 +107,8 @@ func (a *admission) shortPools(ti *instance) []models.PoolClaim {
 	return short
 }
 
-// reserve keeps the pools that an instance is short of from tasks of lower priority. It reserves none if one of them
-// has no slots at all, since the instance could then wait forever.
+// reserve keeps tasks of lower priority out of the pools that ti is waiting for. If any of these pools has a size of
+// zero, nothing is reserved, since ti could then block the other pools forever.
 func (a *admission) reserve(ti *instance) {
 	short := a.shortPools(ti)
 	for _, claim := range short {
@@ -166,7 +166,7 @@ func (ti *instance) queue() models.QueueName {
 	case ti.run.onlyWorker() != "":
 		return ti.run.onlyWorker().Queue()
 	case len(ti.task.Commands) == 0 && ti.attempt != nil:
-		// A newer version has dropped the task or changed its kind.
+		// The run's new version lacks the task or gives it no commands, so the open attempt stays on its queue.
 		return ti.attempt.Queue
 	default:
 		return ti.task.queue()

@@ -6,8 +6,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// checksPerSecond limits the repeated checks of sensors for each worker, while ordinary tasks are being started. Each
-// check is a process, and thousands that fall due together would otherwise take every slot and every core.
+// checksPerSecond limits how many repeated sensor checks each worker gets while ordinary tasks are being started. Each
+// check is a process, so thousands that fall due together would otherwise take every slot and every core.
 const checksPerSecond = 20
 
 // checkRate counts the checks that were put on one queue in the last second. It is not stored, so a new State starts at
@@ -15,7 +15,7 @@ const checksPerSecond = 20
 type checkRate struct {
 	// lastTask is when an ordinary task was last put on the queue.
 	lastTask time.Time
-	// checks counts the checks since the time in second.
+	// second is when the current one-second window began, and checks counts the checks in that window.
 	second time.Time
 	checks int
 }

@@ -12,14 +12,14 @@ import (
 type readyQueue struct {
 	key       readyKey
 	instances indexedHeap[*instance, byPriority]
-	// inPass is the queue's position among the queues that the current admission has yet to look at.
+	// inPass is this queue's position in the heap that admit builds in each pass.
 	inPass heapIndex
 }
 
 type readyKey struct {
 	queue models.QueueName
 	pools string
-	// format is that of the compiled DAG, which decides during an upgrade which workers can take the instances.
+	// format is the compiled DAG's format number. During an upgrade, older workers cannot take newer formats.
 	format int
 	// run and task are set only if the run or the task has a limit of its own, or the run is sticky.
 	run  models.RunKey
@@ -30,8 +30,8 @@ type readyKey struct {
 	isRecheck bool
 }
 
-// byPriority orders a ready queue. The checks of sensors go in the order in which they fell due, or those of low
-// priority would starve.
+// byPriority orders a ready queue by priority. Repeated sensor checks are ordered by due time instead, because sensors
+// of low priority would otherwise starve.
 type byPriority struct{}
 
 func (byPriority) before(a, b *instance) bool {
@@ -43,7 +43,7 @@ func (byPriority) before(a, b *instance) bool {
 
 func (byPriority) index(ti *instance) *heapIndex { return &ti.inReadyQueue }
 
-// outranks compares the priority of the runs and then the weight of the tasks. The tasks of backfills come last.
+// outranks reports whether a is admitted before b: by run priority, then by task weight, with backfills last.
 func outranks(a, b *instance) bool {
 	if a.run == b.run {
 		return cmp.Or(cmp.Compare(b.task.weight, a.task.weight), cmp.Compare(a.row.MapIndex, b.row.MapIndex), cmp.Compare(a.task.index, b.task.index)) < 0

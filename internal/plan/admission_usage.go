@@ -42,7 +42,7 @@ func Active(a *models.Attempt) bool {
 	return a.State == models.AttemptQueued || a.State == models.AttemptRunning || a.State == models.AttemptWaiting && a.Phase.FollowsJob()
 }
 
-// setAttempt replaces the attempt of an instance and updates the usage. Nothing else may replace it.
+// setAttempt replaces the attempt of an instance. It is the only place that may do so, since it keeps usage in step.
 func (s *State) setAttempt(ti *instance, attempt *models.Attempt) {
 	s.countAttempt(ti, -1)
 	ti.attempt = attempt

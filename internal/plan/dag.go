@@ -46,7 +46,7 @@ func (s *State) dag(id models.DagID) *dagState {
 	return d
 }
 
-// published returns the DAG with this id, or nil.
+// published returns the DAG with this id, or nil if the planner has not loaded its current version.
 func (s *State) published(id models.DagID) *dagState {
 	if d := s.dags[id]; d != nil && d.Graph != nil {
 		return d

@@ -25,8 +25,8 @@ func (s *State) unsubscribe(d *dagState) {
 	}
 }
 
-// produce records a task's assets for each DAG that is scheduled on them. The marks are written together with the
-// task's success, and take effect when they come back as facts.
+// produce records that a task has produced its assets, with one AssetMark for each DAG that is scheduled on them. The
+// marks are written with the task's success, and start runs once the store has returned them as facts.
 func (s *State) produce(ti *instance) {
 	for _, asset := range ti.task.Produces {
 		for _, id := range slices.Sorted(maps.Keys(s.consumers[asset])) {

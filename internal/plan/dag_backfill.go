@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxBackfillDates bounds one backfill.
+// maxBackfillDates is the most dates that one backfill may have.
 const maxBackfillDates = 100_000
 
 // ticksBetween yields the ticks from first to last by logical date, both included, whatever the DAG's start and
@@ -40,7 +40,7 @@ func ticksBetween(spec timetable.Spec, first, last time.Time) iter.Seq[timetable
 	}
 }
 
-// FirstTick returns the first tick whose logical date lies from first to last.
+// FirstTick returns the first tick whose logical date is between first and last, both included.
 func FirstTick(spec timetable.Spec, first, last time.Time) (timetable.Tick, bool) {
 	for tick := range ticksBetween(spec, first, last) {
 		return tick, true
@@ -65,7 +65,8 @@ func BackfillDates(spec timetable.Spec, first, last, now time.Time) ([]models.Ba
 	return dates, nil
 }
 
-// BackfillAction says what to do about a date whose scheduled or backfill run has this state, or "" if it has none.
+// BackfillAction decides what a backfill does for one date. existing is the state of the date's scheduled or backfill
+// run, or "" if the date has no such run.
 func BackfillAction(reprocess models.Reprocess, existing models.RunState) models.BackfillAction {
 	switch {
 	case existing == "":

@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Spec returns the schedule in force: the stored one, or else the file's.
+// Spec returns the schedule that a user has stored for the DAG, or else the schedule in the DAG's file.
 func (d *DagFacts) Spec() timetable.Spec {
 	row := d.Schedule
 	if row == nil {
@@ -109,7 +109,7 @@ func (d *DagFacts) CheckSchedule() (fit ScheduleFit) {
 	return fit
 }
 
-// tickRun returns the run of a tick, with the choices of the stored schedule if there is one.
+// tickRun returns the run for a tick. A stored schedule, if any, gives the run its parameters, skips and options.
 func tickRun(d *DagFacts, tick timetable.Tick, now time.Time) Launch {
 	if d.Schedule == nil {
 		return unattendedRun(d, models.ScheduledRun, tick, nil, now)

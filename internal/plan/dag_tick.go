@@ -104,8 +104,8 @@ func (d *dagState) reasonToDropTick(planned int) string {
 	}
 }
 
-// runsAllowed is how many more runs a catch-up or an asset update may create. That is as many as can start at once,
-// unless the DAG sets a length for its queue of runs.
+// runsAllowed returns how many more runs a catch-up or an asset update may create. If the DAG sets a length for its run
+// queue, they may fill the queue. Otherwise only as many are allowed as can start at once.
 func (d *dagState) runsAllowed() int {
 	switch queue := d.Graph.RunQueue; {
 	case queue.Length > 0 && queue.NewestFirst:

@@ -41,7 +41,7 @@ const (
 	AwaitsCheck
 	AwaitsTime
 	Stopping
-	// InTransit lasts only until a scheduler or a worker gets to it.
+	// InTransit is a short wait for a scheduler or a worker to take the next step.
 	InTransit
 	// AwaitsTasks is never a root cause: the awaited tasks are running, or have a reason of their own.
 	AwaitsTasks
@@ -49,8 +49,8 @@ const (
 
 var notSeenYet = WaitReason{Kind: InTransit, Text: "the scheduler has yet to look at it"}
 
-// Questions returns the questions that must be answered before Explain can explain a run in full. It is for a State
-// that only explains, and makes no passes.
+// Questions returns the questions that the store must answer before Explain can explain a run in full. Call it only on
+// a State that is not used for scheduling, since Next would not ask these questions again.
 func (s *State) Questions(key models.RunKey) []Question {
 	if r := s.runs[key]; r != nil {
 		for ti := range r.instances() {
@@ -173,7 +173,7 @@ func (t *task) awaited() []*task {
 		}
 	}
 	if len(tasks) > 0 {
-		// A task may have an edge for each of its results.
+		// Duplicates are removed, because one upstream task may have several edges to t, one for each result.
 		return slices.Compact(tasks)
 	}
 	for i := range r.tasks {
@@ -236,7 +236,7 @@ func (s *State) explainWait(ti *instance) WaitReason {
 
 const awaitsOtherProject = "it waits for a run in another project"
 
-// timeoutNote is the end of the remedy for a wait that has a timeout.
+// timeoutNote returns the words to append to a remedy that say when the wait times out, or "" if it never does.
 func (ti *instance) timeoutNote() string {
 	if ti.task.Timeout == 0 || ti.attempt.StartedAt == nil {
 		return ""
@@ -268,10 +268,10 @@ func (s *State) explainTarget(ti *instance) WaitReason {
 
 func listNames(names []string) string { return dag.JoinFew(names, shownNames) }
 
-// DescribeTime writes a time as all explanations do.
+// DescribeTime formats a time for explanations, as RFC 3339 in UTC.
 func DescribeTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// TaskCommand returns the command line that does something to a task instance, in backquotes.
+// TaskCommand returns the `tideway tasks VERB` command line for a task instance, in backquotes.
 func TaskCommand(verb string, run *models.DagRun, key models.InstanceKey, flags ...string) string {
 	words := []string{"tideway tasks", verb, string(run.DagID), string(run.RunID), string(key.TaskID)}
 	if key.MapIndex != models.NoIndex {
@@ -284,8 +284,8 @@ func (ti *instance) command(verb string) string {
 	return TaskCommand(verb, &ti.run.row, ti.row.InstanceKey)
 }
 
-// ShowOnly keeps explanations from naming what belongs to the projects that visible refuses. A DAG whose project
-// is not known counts as one of models.AllProjects.
+// ShowOnly hides from explanations the DAGs of every project for which visible returns false. For a DAG that the State
+// does not know, visible is called with models.AllProjects.
 func (s *State) ShowOnly(visible func(models.ProjectName) bool) {
 	s.visible = visible
 	clear(s.usage.holdersText)

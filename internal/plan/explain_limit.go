@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// explainLimit says what a ready instance is short of.
+// explainLimit says which limit, pool or missing worker keeps a ready instance from being queued.
 func (s *State) explainLimit(ti *instance) WaitReason {
 	round := s.newAdmission()
 	switch round.limitOn(ti) {

@@ -31,8 +31,8 @@ func FirstFailure(facts RunFacts) *models.TaskInstance {
 	return nil
 }
 
-// culprit returns the instance that failed first, not counting allowed failures, or nil. In a run that failed without
-// one, as by a timeout, it is an instance that was cut off.
+// culprit returns the instance that failed first, not counting allowed failures, or nil. If the run failed although no
+// task did, as after a timeout, it returns an instance that was cancelled after it had started.
 func (r *run) culprit() *instance {
 	if r.failure == nil && r.row.State == models.RunFailed {
 		return r.firstTried(models.TaskCancelled)
@@ -40,8 +40,9 @@ func (r *run) culprit() *instance {
 	return r.failure
 }
 
-// Origin follows the result of a finished instance back to where it arose: upstream for one that could not run or
-// was skipped with its upstream, and to the first item that failed for a mapped task. It is nil for no such instance.
+// Origin returns the instance that caused the result of a finished instance, which may be that instance itself. It
+// follows inherited failures and skips upstream, and goes from a mapped task to its first failed item. It returns nil
+// if the run has no instance with this key.
 func Origin(facts RunFacts, key models.InstanceKey) *models.TaskInstance {
 	s, _ := inspect(facts)
 	ti := s.instance(key)
@@ -81,7 +82,7 @@ func (ti *instance) inheritedFrom() *instance {
 	return nil
 }
 
-// upstreamThat returns an upstream with the first of these outcomes that any has, or nil.
+// upstreamThat returns an upstream task that has one of the outcomes, or nil. Earlier outcomes are preferred.
 func (t *task) upstreamThat(outcomes ...models.TaskState) *instance {
 	for _, outcome := range outcomes {
 		for _, edge := range t.Upstream {

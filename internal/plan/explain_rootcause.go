@@ -20,8 +20,8 @@ type RootCause struct {
 	Child *models.DagRun
 }
 
-// RootCauses returns what a run waits for in the end. The causes that most need a person come first, and running tasks
-// last.
+// RootCauses returns why a run waits, leaving out the tasks that only wait for other tasks of the run. The causes that
+// most need a person come first, and running tasks come last.
 func (s *State) RootCauses(key models.RunKey) []RootCause {
 	r := s.runs[key]
 	if r == nil {
@@ -40,7 +40,7 @@ func (s *State) RootCauses(key models.RunKey) []RootCause {
 	return found.sorted()
 }
 
-// RootCausesOf returns what one task instance waits for in the end, by following its unfinished upstream tasks.
+// RootCausesOf returns the root causes of one task instance's wait, by following its unfinished upstream tasks.
 func (s *State) RootCausesOf(key models.InstanceKey) []RootCause {
 	start := s.instance(key)
 	if start == nil {
@@ -66,8 +66,8 @@ func (s *State) RootCausesOf(key models.InstanceKey) []RootCause {
 	return found.sorted()
 }
 
-// rootCauses collects the reasons of a run's task instances. It merges equal reasons, and the reasons of one kind among
-// the items of a task.
+// rootCauses collects the wait reasons of a run's task instances. Equal reasons are merged into one entry, and so are
+// the reasons of a mapped task's items that have the same WaitKind.
 type rootCauses struct {
 	*State
 	runReason WaitReason

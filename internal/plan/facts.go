@@ -11,9 +11,9 @@ type Facts struct {
 	Attempts []models.Attempt
 	Dags     []DagFacts
 	Runs     []RunFacts
-	// GoneDags were deleted, with their runs.
+	// GoneDags lists the DAGs that were deleted, together with their runs.
 	GoneDags []models.DagID
-	// GoneRuns are finished or deleted.
+	// GoneRuns lists the runs that have finished or were deleted.
 	GoneRuns []models.RunKey
 	// Pools, Workers and Variables are complete lists, or nil if they have not changed.
 	Pools     []models.Pool

@@ -27,7 +27,7 @@ func wanted(rules []dag.Notify, event models.Event) bool {
 func copyPerRule(notification models.Notification, rules []dag.Notify) (notifications []models.Notification) {
 	notification.State, notification.NextTryAt = models.NotificationPending, new(notification.HappenedAt())
 	for i := range rules {
-		// A DAG may repeat an entry that it also gets from its defaults.
+		// Identical rules send one notification, since a DAG may repeat a rule that it also gets from its defaults.
 		if rule := &rules[i]; rule.On(notification.Event) && !slices.ContainsFunc(notifications, func(n models.Notification) bool { return n.Rule == rule.Encode() }) {
 			notification.Channel, notification.Rule = rule.Channel, rule.Encode()
 			notifications = append(notifications, notification)
@@ -90,8 +90,8 @@ func (ti *instance) lastAttempt() *models.AttemptKey {
 	return &models.AttemptKey{InstanceKey: ti.row.InstanceKey, Number: ti.row.Tries}
 }
 
-// notifyOfTask notifies by the task's own rules. Retries and approvals also go by the DAG's rules, since a run has no
-// such events of its own.
+// notifyOfTask creates the notifications that the task's notify rules ask for. For retries and approvals the DAG's
+// rules apply too, since a run has no such events of its own.
 func (s *State) notifyOfTask(ti *instance, event models.Event, cause *models.Cause) {
 	rules := dag.RulesFor(&ti.run.row, ti.task.Notify)
 	if event == models.EventRetry || event == models.EventApproval {
@@ -128,8 +128,8 @@ func (s *State) notifyOfResult(ti *instance) {
 	}
 }
 
-// notifyOfRetry notifies of a retry. For a mapped task, only the first item to reach each number of retries does, so
-// that a long list sends few messages.
+// notifyOfRetry creates the notifications for a retry. In a mapped task, only the first item to reach each retry count
+// notifies, so that a long list sends few messages.
 func (s *State) notifyOfRetry(ti *instance) {
 	if ti.isItem() {
 		if ti.retries() <= ti.task.mostRetries {

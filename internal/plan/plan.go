@@ -34,7 +34,7 @@ type Alerts struct {
 
 // DagPlan gives a DAG new runs. The store skips it if the DAG's revision has changed since the planner read it.
 type DagPlan struct {
-	// Dag has the new LastTick.
+	// Dag is the DAG's row. Only its LastTick is written.
 	Dag     models.Dag
 	Runs    []Launch
 	Dropped []models.DroppedTicks
@@ -61,8 +61,8 @@ type RunPlan struct {
 	// given to another run. If the store skips this RunPlan, it must therefore skip the whole Plan.
 	Frees     bool
 	Instances []models.TaskInstance
-	// Start holds new attempts, and Update holds changes to waiting ones. No worker can be writing either at the same
-	// time.
+	// Start holds new attempts, and Update holds changed attempts that were waiting. Both can be written as whole rows,
+	// because no worker writes to a new or a waiting attempt.
 	Start  []models.Attempt
 	Update []models.Attempt
 	// Park takes queued attempts back to waiting. A worker may claim or finish an attempt just before it is parked or

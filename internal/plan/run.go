@@ -18,7 +18,7 @@ type run struct {
 	// version that lacks them.
 	tasks        []task
 	removedTasks map[models.TaskID]*task
-	// These four are computed when they are first needed.
+	// scope, sealer, skipped and usedQueues are caches, which are filled on first use.
 	scope      *dag.Scope
 	sealer     dag.Sealer
 	skipped    map[models.TaskID]bool
@@ -87,8 +87,8 @@ func (r *run) paused() bool {
 	return r.row.Ending == "" && (r.row.State == models.RunPaused || r.pausedByDag())
 }
 
-// pausedByDag is true only for runs that the scheduler started on its own. What a person asked for goes on in a paused
-// DAG.
+// pausedByDag reports whether the run is held back because its DAG is paused. Only scheduled and asset runs are held
+// back: a run that a person asked for goes on.
 func (r *run) pausedByDag() bool {
 	unasked := r.row.Kind == models.ScheduledRun || r.row.Kind == models.AssetRun
 	return r.dag.Dag.Paused && unasked && r.row.Backfill == 0

@@ -37,7 +37,8 @@ func predecessorOf(ti *instance) (predecessor, bool) {
 	return predecessor{}, false
 }
 
-// unfinishedAt returns a task, or with BehindChildren one of its children, that has yet to finish, or nil.
+// unfinishedAt returns the run's task with this id if it is unfinished. Otherwise, with BehindChildren, it returns an
+// unfinished child of that task. It returns nil if there is nothing to wait for.
 func (r *run) unfinishedAt(id models.TaskID, how models.Concurrency) *task {
 	i, known := r.graph.Index(id)
 	if !known {
@@ -50,7 +51,7 @@ func (r *run) unfinishedAt(id models.TaskID, how models.Concurrency) *task {
 	if how != models.BehindChildren {
 		return nil
 	}
-	// What comes after the last member of a block is what comes after the block.
+	// The last member of a block has no children of its own, so the block's children are used.
 	for len(r.graph.Children(t.index)) == 0 && t.block != nil {
 		t = t.block
 	}

@@ -12,7 +12,7 @@ import (
 
 // NewRun returns a queued run of d for a tick, pinned to the current version and files.
 func NewRun(d *models.Dag, kind models.RunKind, tick timetable.Tick, params models.JSON, now time.Time) models.DagRun {
-	// A date may have any number of manual runs, so theirs are named after the moment of the trigger.
+	// A manual run is named after the time of the trigger, because one logical date may have many manual runs.
 	named := tick.Logical
 	if kind == models.ManualRun {
 		named = now

@@ -30,8 +30,8 @@ func (byStartOrder) index(r *run) *heapIndex { return &r.inRunQueue }
 
 func (d *dagState) inDateOrder() bool { return d.runsDependingOnPast > 0 }
 
-// countDependsOnPast counts a run that has a task with depends_on_past, and sorts the queue again if that changes its
-// order.
+// countDependsOnPast adds sign to the DAG's count of open runs that use depends_on_past. The run queue is sorted again
+// when that switches date order on or off.
 func (s *State) countDependsOnPast(d *dagState, sign int) {
 	before := d.inDateOrder()
 	d.runsDependingOnPast += sign
@@ -63,7 +63,7 @@ func (d *dagState) full() bool {
 // startRuns starts queued runs within max_active_runs.
 func (s *State) startRuns(d *dagState) {
 	for !d.runQueue.empty() && (!d.full() || s.yieldToEarlierRun(d)) {
-		// One run may have yielded its place and left the DAG full all the same, if max_active_runs was lowered.
+		// If max_active_runs was lowered, the DAG may still be full after a run has yielded its place.
 		if !d.full() {
 			s.startRun(d.runQueue.pop())
 		}

@@ -107,12 +107,12 @@ func (r *run) outputs() models.JSON {
 	return mergeOutputs(slices.SortedFunc(r.outermost, func(a, b *task) int { return cmp.Compare(a.rank, b.rank) }))
 }
 
-// mergeOutputs returns the outputs of those tasks that have succeeded, as one object.
+// mergeOutputs merges the outputs of the successful tasks into one JSON object.
 func mergeOutputs(tasks []*task) models.JSON {
 	merged := map[string]json.RawMessage{}
 	for _, t := range tasks {
 		if t.whole.row.State == models.TaskSuccess && t.whole.row.Outputs != "" && len(t.Switch) == 0 {
-			// Outputs were checked when they were stored, and Unmarshal adds to the map.
+			// Unmarshal adds to the map. Its error is ignored, because outputs are validated before they are stored.
 			_ = json.Unmarshal([]byte(t.whole.row.Outputs), &merged)
 		}
 	}
@@ -141,12 +141,12 @@ func (s *State) runEndTask(ti *instance) error {
 	return nil
 }
 
-// quoteMessage returns the cause for an end task's message. Oozie's wf:errorMessage copies the sentence of a task into
-// the message, and the message must then be hidden from the same readers as that task's cause.
+// quoteMessage returns the cause for an end task's message. The message may contain another task's error text, copied
+// by Oozie's wf:errorMessage. It must then be hidden from every reader who may not see that error.
 func (r *run) quoteMessage(message string) *models.Cause {
 	var copied []*models.Cause
 	for i := range r.tasks {
-		// The beginning of the sentence is enough, since a long message is cut.
+		// Only the first 40 characters are matched, since a long message is truncated.
 		if cause := r.tasks[i].whole.row.Cause; cause != nil && strings.Contains(message, fmt.Sprintf("%.40s", cause)) {
 			copied = append(copied, cause)
 		}

@@ -72,7 +72,8 @@ func (s *State) watchDeadline(r *run) {
 	}
 }
 
-// watchLimits acts once on each time limit that a run has broken, except for deadlines.
+// watchLimits records each time limit that a run has newly broken, notifies of it, and stops the run or the task if the
+// limit says so. Deadlines are left to watchDeadline.
 func (s *State) watchLimits(r *run) {
 	limits := s.limitsOf(r)
 	for i := range limits {
@@ -110,7 +111,8 @@ type limitSubject struct {
 	task *task
 }
 
-// subjectOf returns false for a task that the run does not have, or that has finished without starting.
+// subjectOf returns the task with this id, or the run itself for "". It returns false if the run lacks the task, or the
+// task has finished without starting.
 func (r *run) subjectOf(id models.TaskID) (limitSubject, bool) {
 	if id == "" {
 		return limitSubject{name: "the run", started: r.row.StartedAt, ended: r.row.EndedAt, succeeded: r.row.State == models.RunSuccess}, true
@@ -174,7 +176,7 @@ func (a *Alerts) miss(notification models.Notification, deadline time.Time, rule
 	})
 }
 
-// describeDelay says how far a late run has come.
+// describeDelay describes the progress of a run that has missed its deadline, for the alert.
 func (r *run) describeDelay() string {
 	const shown = 5
 	switch {
@@ -196,8 +198,9 @@ func (r *run) describeDelay() string {
 	return strings.Join(words, "; ")
 }
 
-// missTicks records one missed deadline for a span of ticks that get no run. It is the deadline of the first tick at
-// which the DAG was scheduled. If that deadline lies ahead, the record and its notifications wait for it in the database.
+// missTicks records one missed deadline for a whole span of ticks that get no run. It uses the deadline of the span's
+// first tick after ScheduledSince. If that deadline is in the future, the record is written now, but is listed and
+// notified only once the deadline has passed.
 func (s *State) missTicks(d *dagState, plan *DagPlan, span timetable.Span, reason string) {
 	tick, found := d.timetable.Next(later(d.Dag.ScheduledSince, span.First.Add(-time.Microsecond)))
 	deadline, has := d.Graph.DeadlineAfter(tick.Fire)

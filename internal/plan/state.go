@@ -28,7 +28,8 @@ type State struct {
 	// now is the time of the latest pass.
 	now    time.Time
 	passes int
-	// runningSince is the end of the last sleepGap, and steadySince is the end of the last stallGap.
+	// runningSince and steadySince are when passes last resumed, after a gap longer than sleepGap and stallGap
+	// respectively. Both begin as the time of New.
 	runningSince, steadySince time.Time
 
 	dags        map[models.DagID]*dagState
@@ -157,7 +158,7 @@ func (s *State) advanceClock(now time.Time) {
 	s.now = now
 }
 
-// stored rounds t to what both databases keep, so that a time compares equal after it is read back.
+// stored truncates t to the microseconds that both databases keep, so that it compares equal after it is read back.
 func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
 
 func later(a, b time.Time) time.Time {

@@ -20,8 +20,7 @@ type byAlarm struct{}
 func (byAlarm) before(a, b reviewable) bool   { return a.ownAlarm().ringsAt.Before(b.ownAlarm().ringsAt) }
 func (byAlarm) index(a reviewable) *heapIndex { return &a.ownAlarm().inAlarms }
 
-// reached reports whether a time has come. If it has not, reached sets the alarm, so that the question is asked again
-// then.
+// reached reports whether the time at has come. If not, it sets r's alarm, so that r is reviewed again at that time.
 func (s *State) reached(r reviewable, at time.Time) bool {
 	if !s.now.Before(at) {
 		return true

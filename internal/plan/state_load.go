@@ -43,8 +43,8 @@ func (r *run) addTasks() {
 			block.membersLeft++
 		}
 	}
-	// A setup must finish before the tasks that it covers, and those before the teardown. The edges usually ensure
-	// that, but not after a clear that leaves finished tasks in between.
+	// A setup must finish before the tasks that it covers, and they must finish before the teardown. Edges alone do not
+	// ensure this order after a clear that leaves finished tasks in between.
 	for _, pair := range r.graph.SetupTeardowns() {
 		setup, teardown := &r.tasks[pair.Setup], &r.tasks[pair.Teardown]
 		for _, i := range pair.Between {

@@ -24,7 +24,7 @@ type Question struct {
 	Task models.TaskID
 }
 
-// Answer holds the newest run of each date that a Question asked about, by date.
+// Answer holds the newest run of each logical date that a Question asked about, in date order.
 type Answer struct {
 	Question
 	Runs []FoundRun

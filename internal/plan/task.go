@@ -82,7 +82,8 @@ func (s *State) instance(key models.InstanceKey) *instance {
 
 func (ti *instance) isItem() bool { return ti.row.MapIndex != models.NoIndex }
 
-// live is false for an instance that is left over from a task that was removed, or from a longer for_each list.
+// live reports whether the instance is still part of its run. It is not if a new version has removed its task, or if
+// its for_each list has become too short for its index.
 func (ti *instance) live() bool {
 	return ti.task.index != removedTask && ti.row.MapIndex < ti.task.whole.row.Items
 }
@@ -147,12 +148,12 @@ func (r *run) noteFailure(ti *instance) bool {
 }
 
 func failedBefore(a, b *instance) bool {
-	// The failure of a member says more than the failure of its block.
+	// A block's member counts as failing before the block, because the member's cause is more specific.
 	if (a.task.Block == nil) != (b.task.Block == nil) {
 		return a.task.Block == nil
 	}
 	if a.row.EndedAt == nil || b.row.EndedAt == nil || a.row.EndedAt.Equal(*b.row.EndedAt) {
-		// The failure of an item says more than the failure of its mapped task.
+		// An item counts as failing before its mapped task, because the item's cause is more specific.
 		if a.task == b.task && a.isItem() != b.isItem() {
 			return a.isItem()
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxRunOutputs bounds the outputs of one run, which the planner holds while that is open.
+// maxRunOutputs bounds the bytes of one run's outputs, since the planner keeps them in memory while the run is open.
 const maxRunOutputs = 256 << 20
 
 // applyAttempt takes in a changed attempt. It ignores an attempt whose result has been applied already.
@@ -53,7 +53,7 @@ func (s *State) followAttempt(ti *instance) {
 	case a.State == models.AttemptWaiting:
 		s.followWait(ti)
 	case a.State == models.AttemptQueued && len(s.workers.serving(a.Queue)) == 0:
-		// Its pool slots may be of use to a task that has a worker.
+		// No worker serves the queue, so the attempt goes back to waiting and frees its pool slots for other tasks.
 		out := s.planFor(ti.run)
 		out.Park = append(out.Park, a.AttemptKey)
 	}

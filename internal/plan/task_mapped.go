@@ -13,9 +13,9 @@ const conditionsPerPass = 1000
 
 // mapping holds the items of a mapped task.
 type mapping struct {
-	// items may end with leftovers from a longer list, as after a clear.
+	// items holds the instances by index. After a clear it may end with unused items from an earlier, longer list.
 	items []*instance
-	// itemsLeft counts the live items that are unfinished, and inFlight those that count towards max_parallel.
+	// itemsLeft counts the unfinished live items, and inFlight counts the items that count towards max_parallel.
 	itemsLeft, inFlight int
 	// mostRetries is the highest number of retries of any live item.
 	mostRetries int
@@ -28,7 +28,7 @@ type byIndex struct{}
 func (byIndex) before(a, b *instance) bool    { return a.row.MapIndex < b.row.MapIndex }
 func (byIndex) index(ti *instance) *heapIndex { return &ti.inThrottled }
 
-// instance returns the instance with this index, making it and those before it if they are new.
+// instance returns the task's instance with this index. It creates any missing items up to that index.
 func (t *task) instance(index int) *instance {
 	if index == models.NoIndex {
 		return &t.whole

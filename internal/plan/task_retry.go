@@ -20,7 +20,7 @@ func (s *State) retryOrFail(ti *instance, a *models.Attempt, retry bool, delay t
 		return
 	}
 	s.setState(ti, models.TaskUpForRetry)
-	// The delay counts from the attempt's end, but not from later than now: the worker's clock may be ahead.
+	// The delay counts from the attempt's end, or from now if that is earlier, since the worker's clock may be ahead.
 	from := s.now
 	if a.EndedAt != nil && a.EndedAt.Before(from) {
 		from = *a.EndedAt
@@ -52,8 +52,8 @@ func (s *State) tryAgain(ti *instance) {
 	ti.markForReview(s)
 }
 
-// retryDelay returns the wait after the instance's latest failure. With backoff it lies between one and two times
-// the grown delay, picked by a hash so that tasks that failed together do not return together.
+// retryDelay returns how long to wait after the instance's latest failure. With backoff, the delay is multiplied by a
+// jitter between 1 and 2, so that tasks that failed together are not retried together.
 func retryDelay(ti *instance, retry dag.Retry) time.Duration {
 	return backOff(retry, ti.row.Failures, fmt.Sprint(ti.run.row.DagID, ti.name(), ti.run.row.LogicalDate.Unix()))
 }
@@ -66,7 +66,7 @@ func backOff(retry dag.Retry, failures int, seed string) time.Duration {
 	fmt.Fprint(hash, failures, seed)
 	const steps = 1000
 	spread := 1 + float64(hash.Sum64()%steps)/steps
-	// A delay of zero would never grow.
+	// Backoff starts from one second if no delay is set, since multiplying zero would never increase it.
 	base := cmp.Or(retry.Delay, time.Second)
 	if retry.NoJitter {
 		base, spread = retry.Delay, 1

@@ -48,7 +48,8 @@ func (s *State) stopWaiting(ti *instance) {
 	ti.task.throttled.remove(ti)
 }
 
-// stopCause says why the instance's run does not let it go on, or returns nil. Teardowns of a started run always go on.
+// stopCause returns why the instance must be cancelled, or nil: its run is being stopped, or another task has failed
+// under on_failure: finish_running. The teardowns of a started run are never cancelled this way.
 func (ti *instance) stopCause() *models.Cause {
 	r := ti.run
 	switch {
@@ -65,7 +66,7 @@ func (ti *instance) stopCause() *models.Cause {
 	}
 }
 
-// underWay reports whether the instance is doing work, here or elsewhere, as opposed to waiting for something.
+// underWay reports whether the instance runs a process, an external job or a sub-DAG. Sensors and waits do not count.
 func (ti *instance) underWay() bool {
 	a := ti.attempt
 	return a != nil && a.State.Open() && a.StartedAt != nil && a.Phase != models.PhaseCheck && a.Phase != models.PhaseIdle
@@ -121,7 +122,7 @@ func (r *run) skips(id models.TaskID) bool {
 // conditions were met then, and are not checked again.
 func (ti *instance) retrying() bool { return ti.row.Failures+ti.row.Losses > 0 }
 
-// conditionHolds evaluates `if`, and finishes the instance unless that is true.
+// conditionHolds reports whether the instance's `if` is true. If it is false or fails, the instance is finished here.
 func (s *State) conditionHolds(ti *instance) bool {
 	if ti.task.If.IsZero() || ti.retrying() {
 		return true

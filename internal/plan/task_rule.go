@@ -28,7 +28,7 @@ func (t *resultCounts) add(outcome models.TaskState) {
 	}
 }
 
-// bad counts the edges that trigger rules take for failures.
+// bad counts the edges that trigger rules treat as failures.
 func (t *resultCounts) bad() int { return t.failed + t.upstreamFailed + t.cancelled }
 
 func (t *resultCounts) done() bool { return t.success+t.skipped+t.bad() == t.total }
@@ -56,7 +56,7 @@ const (
 	proceed
 	skip
 	upstreamFailed
-	// cancel is for a task that is cancelled, and not skipped, when its trigger rule cannot be met.
+	// cancel replaces skip and upstreamFailed for a task that has CancelIfUnmet set.
 	cancel
 )
 

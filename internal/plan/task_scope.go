@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// evaluate works out an expression of an instance with one of the methods of dag.Languages.
+// evaluate evaluates e in the instance's scope. as is the method of dag.Languages that gives the wanted type.
 func evaluate[T any](s *State, ti *instance, e dag.Expr, as func(dag.Languages, dag.Expr, *dag.Scope) (T, error)) (T, error) {
 	scope, err := s.scopeOf(ti)
 	if err != nil {
@@ -65,7 +65,8 @@ func (r *run) lookUp(id models.TaskID, opener dag.Opener) (dag.TaskResult, bool,
 	return result, true, err
 }
 
-// ResultOf returns what expressions see of a task, given its instance with no index and the outputs of its items.
+// ResultOf returns a task's result as expressions read it. whole is the task's instance with NoIndex, and items holds
+// the outputs of its items.
 func ResultOf(t *dag.Task, whole *models.TaskInstance, items []models.JSON, opener dag.Opener) (dag.TaskResult, error) {
 	var err error
 	result := dag.TaskResult{State: whole.State, Reason: whole.Cause.String()}

@@ -41,7 +41,7 @@ func (s *State) message(ti *instance, e dag.Expr) (string, error) {
 	return s.sealerOf(ti.run).Message(text), err
 }
 
-// causeOf returns the cause for an error in a run, without the secrets that the run has opened.
+// causeOf turns an error into a cause, and masks the secrets that the run's expressions have read.
 func (s *State) causeOf(r *run, err error) *models.Cause {
 	return models.CauseOf(err).Masked(s.sealerOf(r).Message)
 }

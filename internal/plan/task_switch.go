@@ -47,8 +47,8 @@ func Chosen(outputs models.JSON) ([]models.TaskID, bool) {
 	return made.Chosen, err == nil && made.Chosen != nil
 }
 
-// skipUnchosen marks the direct children of a switch that it did not choose, unless they descend from one that
-// it did. A switch that an operator marked as a success has made no choice, and passes over none.
+// skipUnchosen marks for skipping the direct children that switch t did not choose, unless they are also downstream of
+// a chosen task. A switch that a person marked as a success has made no choice, and skips nothing.
 func skipUnchosen(t *task) {
 	ids, made := Chosen(t.whole.row.Outputs)
 	if !made {
@@ -93,7 +93,8 @@ func notChosenBy(id models.TaskID) *models.Cause {
 	return &models.Cause{Kind: models.CauseNotChosen, Task: models.InstanceKey{TaskID: id, MapIndex: models.NoIndex}}
 }
 
-// Decider returns the instance to clear if a skipped one is to be decided anew: its switch, or else itself.
+// Decider returns the instance to clear so that a skipped instance is decided again. That is the switch that skipped
+// it, if there is one, and otherwise the skipped instance itself.
 func Decider(row *models.TaskInstance) models.InstanceKey {
 	if row.Cause == nil || row.Cause.Kind != models.CauseNotChosen {
 		return row.InstanceKey

@@ -118,7 +118,7 @@ func (s *State) followIdle(ti *instance) {
 func (s *State) timeOut(ti *instance) {
 	result := attemptResult{state: models.AttemptFailed, cause: timeoutCause(ti), final: true}
 	if ti.task.Precondition || ti.task.Kind() == dag.SensorTask {
-		// The reason of the last check says what the task was waiting for.
+		// The attempt's last cause is added, because it says what the task was waiting for.
 		result.cause = result.cause.Because(ti.attempt.Cause)
 	}
 	if ti.task.Wait != nil && ti.task.Wait.SkipOnTimeout {

@@ -10,11 +10,11 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// publishGrace is how long a new DAG waits for the DAG that it names to appear, since a large folder is published in
-// batches.
+// publishGrace is how long after a DAG's creation its waits tolerate a target DAG that does not exist. A large folder
+// is published in batches, so the target may come later.
 const publishGrace = 10 * time.Second
 
-// waitStatus is where a wait for another DAG stands. With an empty state it goes on waiting, for the cause given.
+// waitStatus is the status of a wait for another DAG. An empty state means that the wait goes on, and cause says why.
 type waitStatus attemptResult
 
 func (v waitStatus) ended() bool { return v.state != "" }
@@ -23,8 +23,7 @@ var targetMet = waitStatus{state: models.AttemptSuccess}
 
 func awaiting(cause models.Cause) waitStatus { return waitStatus{cause: &cause} }
 
-// endedAs turns the status into a result with the same reason. A failure is not retried, since a retry would find the
-// same.
+// endedAs ends the wait in this state, and keeps its cause. A failure is final, since a retry would fail the same way.
 func (v waitStatus) endedAs(state models.AttemptState) waitStatus {
 	v.state, v.final = state, state == models.AttemptFailed
 	return v
@@ -57,8 +56,8 @@ func (s *State) checkTarget(ti *instance) (_ waitStatus, answered bool) {
 	return s.statusOfDates(ti, d, dates, findings), answered
 }
 
-// checkExact checks the other DAG's run for a tick's date. A run with exactly the waiting run's logical date is
-// preferred, as when one manual run has started both.
+// checkExact checks the other DAG's run for the date of one tick. It prefers a run with the waiting run's own logical
+// date, which exists when one manual run has started both DAGs.
 func (s *State) checkExact(ti *instance, d *dagState, date time.Time) (_ waitStatus, answered bool) {
 	own := ti.offset(ti.run.row.LogicalDate, d)
 	q := Question{Dag: d.Dag.ID, Task: ti.task.Wait.Dag.Task, From: date, To: own, EndsOnly: true}
@@ -100,7 +99,8 @@ func runOn(findings []FoundRun, date time.Time) *FoundRun {
 	return &findings[at]
 }
 
-// statusOfDates passes when the run of every date passes. One run that fails or skips the wait decides it at once.
+// statusOfDates combines the statuses of the other DAG's runs on these dates. The wait succeeds once all of them are
+// met, and ends at once if any of them fails or skips it.
 func (s *State) statusOfDates(ti *instance, d *dagState, dates []time.Time, findings []FoundRun) waitStatus {
 	first, absent := map[models.AttemptState]waitStatus{}, false
 	for _, date := range dates {
@@ -109,7 +109,7 @@ func (s *State) statusOfDates(ti *instance, d *dagState, dates []time.Time, find
 		case f != nil:
 			v = s.statusOfRun(ti, f)
 		case absent:
-			// Ticks get their runs in order, so the first that has none speaks for the rest.
+			// Runs are created in date order, so only the first date without a run needs checking.
 			continue
 		default:
 			v, absent = s.statusWithoutRun(ti, d, date), true
@@ -143,7 +143,7 @@ func (f *FoundRun) statusFor(target *dag.Target) waitStatus {
 	case f.TaskState == "":
 		return because(models.CauseNoTask, "").endedAs(models.AttemptFailed)
 	case f.TaskState == models.TaskFailed && f.Excused:
-		// Nobody will retry the task, since its own run succeeds. Waiting longer would be of no use.
+		// The wait fails at once: the failure is allowed in the task's own run, so nobody will retry the task.
 		return because(models.CauseAllowedFailure, "").endedAs(models.AttemptFailed)
 	case f.TaskState == models.TaskSuccess || f.Excused:
 		return targetMet

@@ -20,7 +20,7 @@ func (s *State) statusWithoutRun(ti *instance, d *dagState, date time.Time) wait
 	v = awaiting(models.Cause{Kind: models.CauseNoRunToCome, Dag: d.Dag.ID, Date: date, Text: why})
 	switch {
 	case possible && !s.unattended(ti.run):
-		// Whoever started or retried this run may be about to start the other.
+		// Keep waiting: the person who started or retried this run may be about to trigger the other DAG too.
 		return v
 	case ti.task.Wait.SkipOnTimeout:
 		return v.endedAs(models.AttemptSkipped)
@@ -29,8 +29,8 @@ func (s *State) statusWithoutRun(ti *instance, d *dagState, date time.Time) wait
 	}
 }
 
-// whyNoRun says why the scheduler will not create a run for a date that has none, or returns "". It also reports
-// whether a person might well create it.
+// whyNoRun says why the scheduler will never create DAG d's run for a date, or returns "" if the run may still come.
+// possible reports whether a person could plausibly create that run.
 func (s *State) whyNoRun(d *dagState, date time.Time, match dag.Match) (why string, possible bool) {
 	// A date with a fraction of a second is the moment of a manual trigger, and nobody will trigger the other DAG for
 	// exactly that date.

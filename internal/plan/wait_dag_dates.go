@@ -10,7 +10,7 @@ import (
 // maxTargetTicks bounds the runs that one wait with match: interval looks at.
 const maxTargetTicks = 10_000
 
-// zone returns the zone of the run's dates. Where this host lacks it, the run's templates fail and say so.
+// zone returns the run's time zone. It falls back to UTC if this host lacks the zone, as templates report that error.
 func (r *run) zone() *time.Location {
 	if zone, err := timetable.LoadZone(r.graph.Schedule.Zone); err == nil {
 		return zone
@@ -18,8 +18,8 @@ func (r *run) zone() *time.Location {
 	return time.UTC
 }
 
-// tickDate returns the logical date of the tick that the run's data interval stands for. It differs from the run's
-// own when the run, or its parent run, was triggered between two ticks.
+// tickDate returns the logical date that a scheduled run with the same data interval would have. It differs from the
+// run's own logical date when the run, or its parent run, was triggered between two ticks.
 func (r *run) tickDate() time.Time {
 	switch row := &r.row; {
 	case row.Parent != nil && !row.Parent.TickDate.IsZero():
@@ -62,8 +62,8 @@ func (ti *instance) targetDates(d *dagState) []time.Time {
 	}
 }
 
-// datesWithin returns the dates of the ticks whose intervals end between start and end. It stops one past
-// maxTargetTicks. If there is no such tick, it returns the last earlier one, which holds the newest data.
+// datesWithin returns the dates of the ticks whose intervals end between start and end, up to maxTargetTicks+1 of them.
+// If there are none, it returns the date of the last earlier tick, whose run has the newest data.
 func (d *dagState) datesWithin(start, end time.Time) (dates []time.Time) {
 	for tick, ok := d.timetable.Next(start); ok && !tick.Fire.After(end) && len(dates) <= maxTargetTicks; tick, ok = d.timetable.Next(tick.Fire) {
 		dates = append(dates, stored(tick.Logical))
@@ -74,8 +74,8 @@ func (d *dagState) datesWithin(start, end time.Time) (dates []time.Time) {
 	return dates
 }
 
-// dateFor returns the date of the tick that a moment stands for. A midnight comes from a date without a time, and
-// means the first tick of that day, as it does in a trigger.
+// dateFor returns the logical date of the DAG's tick that matches a moment. Midnight is taken to be a date given
+// without a time, and matches the first tick of that day, as it does when a run is triggered.
 func (d *dagState) dateFor(moment time.Time, zone *time.Location) time.Time {
 	if d.timetable.Has(moment) {
 		return moment

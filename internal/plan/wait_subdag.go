@@ -24,7 +24,7 @@ func (s *State) beginChild(ti *instance) error {
 	if dag.IsFatal(err) {
 		return fmt.Errorf("dag: %w", err)
 	} else if err != nil {
-		// Unlike wrapping the error, this keeps a suggestion apart, so that it can be left out for some readers.
+		// Because is used and not %w, so that a suggested DAG name stays a separate cause that ShownTo can hide.
 		return models.Causef("dag").Because(models.CauseOf(err))
 	}
 	row := s.edit(ti)
@@ -131,8 +131,8 @@ func childQuestion(a *models.Attempt) Question {
 	return Question{Dag: a.Child, Run: ChildRunID(a)}
 }
 
-// followChild ends the attempt of a dag task when its sub-DAG's run has ended. An attempt that is to stop waits for
-// that too.
+// followChild ends the attempt of a dag task when its sub-DAG's run has ended. Even an attempt that was asked to stop
+// stays open until then.
 func (s *State) followChild(ti *instance) {
 	a := ti.attempt
 	if child := s.children[a.AttemptKey]; child != nil && a.StopCause != nil && child.row.Ending == "" {
@@ -156,13 +156,13 @@ func (s *State) followChild(ti *instance) {
 	case a.StopCause != nil:
 		s.endAttempt(ti, attemptResult{state: models.AttemptCancelled, cause: a.StopCause})
 	default:
-		// Someone who cancels the child does not want it started again.
+		// The failure is final if the sub-DAG's run was cancelled, since a retry would undo that person's cancel.
 		cancelled := findings[0].State == models.RunCancelled
 		s.endAttempt(ti, attemptResult{state: models.AttemptFailed, final: cancelled, cause: about(models.CauseChildFailed).Because(findings[0].Cause).Abridged()})
 	}
 }
 
-// parentStop says why a run must follow its parent in stopping, or is nil.
+// parentStop returns the cause for stopping a sub-DAG's run whose parent attempt was asked to stop, or else nil.
 func (s *State) parentStop(r *run) *models.Cause {
 	parent := r.row.Parent
 	if parent == nil {

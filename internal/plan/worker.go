@@ -9,8 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// absenceLimit is how long a sticky run waits for its worker to return. An external job that is to be cancelled waits
-// as long for any worker.
+// absenceLimit is how long a sticky run waits for its worker to return. It is also how long a stopped attempt waits for
+// any worker that could cancel its external job.
 const absenceLimit = 10 * time.Minute
 
 // workerSet holds the workers as they were last read.
@@ -18,7 +18,7 @@ type workerSet struct {
 	list    []models.Worker
 	byName  map[models.WorkerName]*models.Worker
 	byQueue map[models.QueueName][]*models.Worker
-	// unchecked is true until a pass has looked for lost attempts among these workers.
+	// unchecked is true until lostAttempts has looked at this list of workers.
 	unchecked bool
 }
 
@@ -107,7 +107,7 @@ func compareAttempts(a, b models.AttemptKey) int {
 	return cmp.Or(cmp.Compare(a.RunKey, b.RunKey), cmp.Compare(a.TaskID, b.TaskID), cmp.Compare(a.MapIndex, b.MapIndex))
 }
 
-// freeSlots counts the slots of a queue's workers that run nothing.
+// freeSlots counts the unused slots of the workers that serve a queue.
 func (s *State) freeSlots(queue models.QueueName) int {
 	free := 0
 	for _, w := range s.workers.serving(queue) {
@@ -116,8 +116,8 @@ func (s *State) freeSlots(queue models.QueueName) int {
 	return free
 }
 
-// queueCapacity is how many more attempts may be put on a queue. It allows half as many again as the workers have
-// slots, so that a worker need not wait for a pass between two tasks.
+// queueCapacity returns how many more attempts may be put on a queue. It allows the workers' free slots plus half of
+// all their slots, so that a worker need not wait for a pass between two tasks.
 func (s *State) queueCapacity(queue models.QueueName) int {
 	room := s.freeSlots(queue) - len(s.usage.queued[queue])
 	for _, w := range s.workers.serving(queue) {

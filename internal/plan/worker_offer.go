@@ -11,8 +11,8 @@ import (
 const (
 	// resendAfter is the least time after which a message that seems lost is sent again.
 	resendAfter = 5 * time.Second
-	// After promptResends the wait doubles up to maxResendAfter, since the workers may be cut off from Redis and copies
-	// would only pile up.
+	// Once a message has been sent promptResends times, the pause doubles with each send, up to maxResendAfter. The
+	// workers may be cut off from Redis, and the copies would only pile up.
 	promptResends  = 3
 	maxResendAfter = 5 * time.Minute
 	// resendCheck is how often the planner looks for messages that were lost or could not be sent.
@@ -34,7 +34,7 @@ type offers struct {
 	// pending counts the open offers by the queue that their latest message was put on.
 	pending      map[models.QueueName]int
 	unresponsive map[models.WorkerName]missedOffer
-	// serial numbers offers as they are made, and again as they are sent.
+	// serial is the last sequence number given out. An offer gets a new one when it is made and each time it is sent.
 	serial    int
 	checkedAt time.Time
 }
@@ -51,7 +51,7 @@ type offer struct {
 // queueProgress holds the two signs that a queue has lost a message: a worker stays idle, or a later message arrives
 // first.
 type queueProgress struct {
-	// freeSince is when a worker of the queue came to have a free slot, or zero if none has one.
+	// freeSince is the time since which the queue's workers have had a free slot, or zero if they have none.
 	freeSince time.Time
 	// claimed is the highest serial of a message, of any queue, that has reached one of this queue's workers.
 	claimed int
@@ -139,7 +139,8 @@ func (s *State) overdueOffers() []*offer {
 	return due
 }
 
-// seemsLost reports whether a later message has overtaken this one, or a worker has long been free for it.
+// seemsLost reports whether the offer's message should be sent again. It should if a later message has arrived first,
+// or if a worker of its queue has had a free slot for resendAfter without claiming the attempt.
 func (o *offer) seemsLost(f *queueProgress, now time.Time) bool {
 	wait := min(resendAfter<<min(max(0, o.sends-promptResends), 8), maxResendAfter)
 	if now.Sub(o.sentAt) < wait {

@@ -8,9 +8,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Workers that race for the messages of one queue do not share them fairly, and each message wakes them all. So
-// while a worker has a free slot, an attempt's first message goes to the least busy one alone. The attempt stays
-// open to all: if that worker does not take it soon, the others are told.
+// Workers that compete for the messages of a shared queue get unequal shares, and each message wakes them all. So an
+// attempt's first message goes only to the least busy worker that has a free slot. Any worker may still claim the
+// attempt: if the chosen worker does not do so soon, the message is sent again on the shared queue.
 const (
 	// answerWithin is how long the chosen worker has to claim an attempt before the others are told.
 	answerWithin = time.Second
@@ -31,8 +31,7 @@ func (s *State) routeOffer(o *offer) Offer {
 			o.via = cmp.Or(s.leastBusy(fit), fit[o.serial%len(fit)]).Name.Queue()
 		}
 	} else if o.sends == 0 && !o.Queue.IsOwn() && s.offers.pending[o.Queue] == 0 {
-		// A worker is chosen only while the common queue is empty, so that this attempt overtakes none that waits
-		// there.
+		// A worker is chosen only while the common queue is empty, so that this attempt cannot overtake older ones.
 		if w := s.leastBusy(workers); w != nil {
 			o.via, o.sentTo = w.Name.Queue(), w.Name
 		}
@@ -41,7 +40,7 @@ func (s *State) routeOffer(o *offer) Offer {
 	return Offer{Queue: o.via, Attempt: o.Attempt}
 }
 
-// withdraw stops counting an offer's latest message.
+// withdraw removes an offer's latest message from the pending counts.
 func (o *offers) withdraw(one *offer) {
 	if one.via != "" {
 		addTo(o.pending, one.via, -1)

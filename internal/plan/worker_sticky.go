@@ -20,8 +20,8 @@ func KeepsDirectory(run *models.DagRun, now time.Time) bool {
 	return run.Worker != "" && (!run.State.Finished() || awaitsRetry)
 }
 
-// needEarlierFiles refuses a rerun in a sticky run whose directory is gone, if a cleared task needs the files of an
-// earlier one. It does not clear the earlier tasks itself, since they may not be safe to repeat.
+// needEarlierFiles returns an error if a cleared task of a sticky run needs the files of an upstream task, and the
+// run's directory is gone. The upstream task is not cleared automatically, since it may not be safe to repeat.
 func (r *runEdit) needEarlierFiles(cleared dag.TaskSet, now time.Time) error {
 	if !r.graph.SharesFiles || KeepsDirectory(&r.run, now) {
 		return nil
@@ -42,7 +42,7 @@ func (r *runEdit) needEarlierFiles(cleared dag.TaskSet, now time.Time) error {
 	return nil
 }
 
-// onlyWorker returns the worker that the run is kept on or pinned to, or "".
+// onlyWorker returns the one worker that may take the tasks of a sticky or pinned run, or "" if there is none.
 func (r *run) onlyWorker() models.WorkerName {
 	if r.graph.Sticky {
 		return cmp.Or(r.row.Worker, r.row.PinnedTo)
@@ -101,7 +101,8 @@ func (s *State) placeRun(r *run, worker models.WorkerName) {
 	s.usage.countSticky(r, +1)
 }
 
-// checkPlacement fails a sticky or pinned run whose worker stays away. Its teardowns may then run elsewhere.
+// checkPlacement fails a sticky or pinned run whose worker has been gone for absenceLimit. It then frees the run from
+// that worker, so that its teardowns can run elsewhere.
 func (s *State) checkPlacement(r *run) {
 	name, role := r.onlyWorker(), "which the run is pinned to"
 	if name == "" || r.row.StartedAt == nil || r.unfinished == 0 || len(s.workers.serving(name.Queue())) > 0 {

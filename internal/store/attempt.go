@@ -55,8 +55,8 @@ func (s *database) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
 	return nil
 }
 
-// loseAttempts takes the matching running attempts away from their worker. what says what happened to the worker, and
-// goes into their cause.
+// loseAttempts ends the claims of the matching running attempts, because their worker is gone. what completes the cause
+// "worker NAME ...", as in "was restarted".
 func (s *database) loseAttempts(tx *gorm.DB, what string, match clause.Expr) error {
 	var attempts []models.Attempt
 	if err := tx.Where(openAttempt+" AND state = 'running' AND ?", match).Clauses(forUpdate).Find(&attempts).Error; err != nil {
@@ -106,7 +106,7 @@ func (s Attempts) Times(ctx context.Context, run models.RunKey) ([]models.Attemp
 	return findAll[models.Attempt](query, "list the attempts of run %d", run)
 }
 
-// ItemTimes is like Times, for up to limit started attempts of mapped items, the earliest first.
+// ItemTimes returns the times and states of up to limit started attempts of a run's mapped items, ordered by start.
 func (s Attempts) ItemTimes(ctx context.Context, run models.RunKey, limit int) ([]models.Attempt, error) {
 	var attempts []models.Attempt
 	err := s.read(ctx).Select("task_id, state, started_at, ended_at").Where("run_key = ? AND map_index >= 0 AND started_at IS NOT NULL", run).
@@ -122,7 +122,7 @@ func (s Attempts) ExpectCallback(ctx context.Context, key models.AttemptKey, tok
 	return scan[string](update, "store the callback of attempt %s", key)
 }
 
-// UseCallback makes the open attempt with this callback due for a poll. It works once, and then fails with ErrNotFound.
+// UseCallback makes the open attempt with this callback hash due for a poll. A second call fails with ErrNotFound.
 func (s Attempts) UseCallback(ctx context.Context, callback models.Hash) error {
 	const matches = "callback <> '' AND callback = ? AND " + openAttempt
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {

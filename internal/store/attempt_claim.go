@@ -13,16 +13,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Claim gives a queued attempt to a worker. It returns nil when the attempt is taken, stopped or gone,
-// when its DAG is too new for this binary, or when the worker's lease has run out. A claim that is
-// repeated with the same token succeeds again, whatever has become of the lease.
+// Claim gives a queued attempt to a worker. It returns nil when the attempt is taken, stopped or gone, when its DAG is
+// too new for this binary, or when the worker's lease has run out. Repeating a successful claim with the same token
+// succeeds again, even if the lease has run out since.
 func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*claim.Assignment, error) {
 	var claimed []struct {
 		models.Attempt
 		RunRevision int64
 		Item        models.JSON
 	}
-	// A late message must not bring an attempt to a worker that it is no longer meant for.
+	// The attempt's queue is checked, because it may have changed since the message was sent to this worker.
 	queues := append([]models.QueueName{worker.Name.Queue()}, worker.Queues...)
 	err := s.db.WithContext(ctx).Raw(`
 		UPDATE attempts SET state = 'running', worker = ?, token = ?, wake_at = NULL, started_at = coalesce(started_at, ?)
@@ -57,14 +57,14 @@ func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *mode
 	return assignment, nil
 }
 
-// claimedRun is a run with the origin of its DAG.
+// claimedRun is a run with its DAG's project, and whether that DAG was uploaded.
 type claimedRun struct {
 	models.DagRun
 	Project  models.ProjectName
 	Uploaded bool
 }
 
-// claimedRun caches runs by their revision, which spares most tasks of a wide run a query.
+// claimedRun reads a run, and caches it until its revision changes, so that most claims in a run need no extra query.
 func (s Attempts) claimedRun(ctx context.Context, key models.RunKey, revision int64) (*claimedRun, error) {
 	if run, cached := s.claimedRuns.Get(key); cached && run.Revision == revision {
 		return run, nil
@@ -77,9 +77,9 @@ func (s Attempts) claimedRun(ctx context.Context, key models.RunKey, revision in
 	return &run, wrap(err, "read run %d", key)
 }
 
-// Finish records a result together with the end of its log. It returns false when the attempt is no longer
-// the worker's: it was called lost or deleted, or an earlier call landed and the attempt has gone on. A success
-// stands even after a loss, as long as nothing has come of that.
+// Finish records an attempt's result together with its last log chunks. It returns false if the worker's claim is no
+// longer valid, because the attempt was marked as lost, was deleted, or has had its result recorded already. A success
+// is accepted even for a lost attempt, unless the run has acted on the loss.
 func (s Attempts) Finish(ctx context.Context, result claim.Result, log ...models.LogChunk) (stands bool, err error) {
 	finish := func(tx *gorm.DB) error {
 		if err := appendLog(tx, log); err != nil {
@@ -105,7 +105,7 @@ func (s Attempts) Finish(ctx context.Context, result claim.Result, log ...models
 
 func (s *database) finish(tx *gorm.DB, result *claim.Result) (bool, error) {
 	if result.State == models.AttemptQueued {
-		// By way of waiting, so that the scheduler offers it anew.
+		// The attempt becomes waiting and not queued, so that the scheduler queues it again and sends a new message.
 		update := tx.Exec("UPDATE attempts SET state = 'waiting', started_at = NULL WHERE ? AND token = ? AND state = 'running'", isAttempt(result.Attempt), result.Token)
 		return update.RowsAffected == 1, update.Error
 	}
@@ -132,7 +132,7 @@ func (s Attempts) SaveOutputs(ctx context.Context, key models.AttemptKey, token 
 	return wrap(err, "store the outputs of attempt %s", key)
 }
 
-// RunningOn returns the claims of a worker's session, each with the cause to stop it or nil.
+// RunningOn returns the claim tokens of a worker's running attempts. Each maps to the attempt's stop cause, or to nil.
 func (s Attempts) RunningOn(ctx context.Context, worker *models.Worker) (map[models.Token]*models.Cause, error) {
 	db := s.heartbeats
 	if s.Embedded() {
@@ -148,7 +148,8 @@ func (s Attempts) RunningOn(ctx context.Context, worker *models.Worker) (map[mod
 	return held, wrap(err, "list the attempts of worker %s", worker.Name)
 }
 
-// Disown calls lost the attempts that still run under these claims, of which no process is left.
+// Disown treats as lost the running attempts with these claim tokens. A worker calls it for attempts that it has
+// finished, but whose results the database has lost, as in a failover.
 func (s Attempts) Disown(ctx context.Context, claims []models.Token) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		return s.loseAttempts(tx, "reported a result that the database has lost", gorm.Expr("token IN ?", claims))

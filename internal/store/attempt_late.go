@@ -17,7 +17,7 @@ import (
 func (s Attempts) finishLate(ctx context.Context, result *claim.Result) (bool, error) {
 	isLost := gorm.Expr("? AND token = ? AND state = 'lost' AND stop_cause IS NULL", isAttempt(result.Attempt), result.Token)
 	err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
-		// The run is locked before its attempts, as the scheduler does it.
+		// The run is locked before its attempts, in the same order as in Commit, so that the two cannot deadlock.
 		return s.changeRun(tx, result.Attempt.RunKey, func(facts plan.RunFacts) (plan.RunPlan, error) {
 			if err := withdrawLater(tx, result.Attempt); err != nil {
 				return plan.RunPlan{}, err
@@ -38,8 +38,8 @@ func (s Attempts) finishLate(ctx context.Context, result *claim.Result) (bool, e
 	return err == nil, err
 }
 
-// withdrawLater deletes the attempt that was to follow a lost one. It fails with plan.ErrTooLate if a worker has
-// claimed that, or if it was stopped.
+// withdrawLater deletes the retry that was created after a lost attempt. It fails with plan.ErrTooLate if the retry has
+// been claimed or has ended.
 func withdrawLater(tx *gorm.DB, key models.AttemptKey) error {
 	isLater := gorm.Expr("? AND number > ?", isInstance(key.InstanceKey), key.Number)
 	var later []models.Attempt

@@ -18,8 +18,8 @@ type pendingEntry struct {
 	recorded bool
 }
 
-// Audited returns a context whose first change is committed together with entry, so that no change lacks its audit
-// entry and no entry its change.
+// Audited returns a context that carries an audit entry. The first change made with that context writes the entry in
+// its own transaction, so that either both are stored or neither is.
 func Audited(ctx context.Context, entry models.AuditEntry) context.Context {
 	return context.WithValue(ctx, auditKey{}, &pendingEntry{entry: entry})
 }

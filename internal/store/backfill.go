@@ -11,11 +11,11 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// isTick is the condition of the index that allows one run per tick.
+// isTick selects scheduled and backfill runs. It matches the partial unique index that allows one such run per tick.
 const isTick = "kind IN ('scheduled', 'backfill')"
 
-// Create stores a backfill with its dates, and sets its id. It fails with ErrExists while the DAG has
-// another that is running, and with a plan.LockedError.
+// Create stores a backfill with its dates, and sets its id. It fails with ErrExists if the DAG already has a running
+// backfill, and with a plan.LockedError if the DAG is locked.
 func (s Backfills) Create(ctx context.Context, backfill *models.Backfill, dates []models.BackfillDate) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := needUnlocked(tx, backfill.DagID); err != nil {
@@ -70,14 +70,14 @@ func (s Backfills) DatesToDo(ctx context.Context, backfill *models.Backfill, lim
 	return scan[[]BackfillDate](s.orderedDates(ctx, backfill).Where("d.action = ''").Limit(limit), "list the dates of backfill %d", backfill.ID)
 }
 
-// BackfillCount is how many dates of a backfill have had one action and have a run in one state.
+// BackfillCount is the number of a backfill's dates that have the same action and the same run state.
 type BackfillCount struct {
 	Action   models.BackfillAction
 	RunState models.RunState
 	Count    int
 }
 
-// Count sums up what Dates would return.
+// Count counts the dates of a backfill, grouped by action and run state.
 func (s Backfills) Count(ctx context.Context, backfill *models.Backfill) ([]BackfillCount, error) {
 	query := s.datesWithRuns(ctx, backfill).Select("d.action, r.state AS run_state, count(*) AS count").Group("d.action, r.state")
 	return scan[[]BackfillCount](query, "count the dates of backfill %d", backfill.ID)
@@ -118,8 +118,7 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 	const datesPerTransaction = 100
 	s := t.store
 	var open int64
-	// The lock on the backfill's row keeps a cancel out. The count needs no lock, since only this method adds to the
-	// backfill's runs.
+	// The open runs can be counted outside the transaction, since only this method adds runs to the backfill.
 	if err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND backfill = ?", backfill.ID).Count(&open).Error; err != nil {
 		return false, wrap(err, "count the runs of backfill %d", backfill.ID)
 	}
@@ -139,6 +138,7 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 		if err := needUnlocked(tx, backfill.DagID); err != nil {
 			return err
 		}
+		// This update only locks the backfill's row, so that it cannot be cancelled while runs are added.
 		if err := needRows(tx.Exec("UPDATE backfills SET state = state WHERE id = ? AND state = 'running'", backfill.ID)); err != nil {
 			return err
 		}

@@ -8,11 +8,11 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// sentence returns the text that is stored beside a cause. An UPDATE of a cause must set its sentence with it.
+// sentence returns a cause as text, for the reason column. An UPDATE that sets a cause must set that column too.
 func sentence(cause *models.Cause) string { return cleanText(cause.String()) }
 
-// deriveSentences is run by gorm before every insert. It overwrites the sentences of the rows with the words for their
-// causes, so that no caller can store a sentence that says something else.
+// deriveSentences is a gorm callback that runs before every insert. It fills each row's text columns, such as Reason,
+// from the row's causes, so that the two cannot disagree.
 func deriveSentences(tx *gorm.DB) {
 	switch rows := tx.Statement.ReflectValue.Interface().(type) {
 	case models.DagRun:

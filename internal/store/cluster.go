@@ -11,12 +11,12 @@ func (s Cluster) ID(ctx context.Context) (string, error) {
 	return scan[string](s.read(ctx).Raw("SELECT id FROM cluster"), "read the cluster id")
 }
 
-// SetServerURLs records where people reach a server, and where it takes callbacks: the URL that a token is appended to.
+// SetServerURLs records the server's public URL, and the URL to which a token is appended to make a callback URL.
 func (s Cluster) SetServerURLs(ctx context.Context, base, callback string) error {
 	return wrap(s.db.WithContext(ctx).Exec("UPDATE cluster SET base_url = ?, callback_url = ?", base, callback).Error, "record the server's address")
 }
 
-// BaseURL returns where people reach a server, with no slash at its end, or "" if none has started yet.
+// BaseURL returns the server's public URL without a trailing slash, or "" if no server has started yet.
 func (s Cluster) BaseURL(ctx context.Context) (string, error) {
 	return scan[string](s.read(ctx).Raw("SELECT base_url FROM cluster"), "read the server's address")
 }
@@ -26,17 +26,17 @@ func lockCluster(tx *gorm.DB) error {
 	return tx.Table("cluster").Clauses(forUpdate).Pluck("id", new([]string)).Error
 }
 
-// Count is how many rows have a name and a state.
+// Count is one row of a count that is grouped by name and state.
 type Count struct {
 	Name, State string
 	Count       int
 }
 
-// Counts are the current numbers for the metrics. Reading them costs what is open, and does not grow with the history.
+// Counts holds the current numbers for the metrics. Finished runs are not read, so a long history does not slow it.
 type Counts struct {
-	// Dags and Runs are by project, and Errors by file. Runs holds only the open ones.
+	// Dags and Runs are grouped by project, and Errors by file. Runs counts only open runs.
 	Dags, Runs, Errors []Count
-	// Tasks counts the unfinished instances of open runs, and has no names.
+	// Tasks counts the unfinished task instances of open runs by state. Name is empty.
 	Tasks []Count
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ErrLeaseLost says that a later term has begun, so that this one can write nothing more.
+// ErrLeaseLost says that another Term has begun, so the caller's Term can write nothing more.
 var ErrLeaseLost = errors.New("another scheduler has taken over")
 
 // Term is the time for which one scheduler holds the lease. The scheduler writes only through its Term, and each write
@@ -47,13 +47,13 @@ func (t *Term) Renew(ctx context.Context) error {
 	return wrap(result.Error, "renew the scheduler's lease")
 }
 
-// Resign lets a standby take over at once.
+// Resign gives up the lease, so that a standby can take over at once.
 func (t *Term) Resign(ctx context.Context) error {
 	err := t.heartbeats.WithContext(ctx).Exec("UPDATE scheduler_lease SET expires_at = NULL WHERE fence = ?", t.fence).Error
 	return wrap(err, "give up the scheduler's lease")
 }
 
-// ActiveScheduler returns the host of the scheduler whose lease runs, or "" when there is none.
+// ActiveScheduler returns the host of the scheduler that holds a valid lease, or "" if none does.
 func (s Cluster) ActiveScheduler(ctx context.Context) (string, error) {
 	query := s.read(ctx).Raw("SELECT host FROM scheduler_lease WHERE expires_at >= ?", s.dialect.clock(0))
 	return scan[string](query, "read the scheduler's lease")
@@ -78,7 +78,7 @@ func (t *Term) transact(ctx context.Context, change func(tx *gorm.DB) error) err
 	})
 }
 
-// write is like transact, and then wakes the loop of passes. The scheduler's other goroutines use it.
+// write runs change through Term.transact and then wakes the scheduler's pass loop, so that it sees the change.
 func (t *Term) write(ctx context.Context, change func(tx *gorm.DB) error) error {
 	if err := t.transact(ctx, change); err != nil {
 		return err

@@ -69,7 +69,7 @@ func endSessions(tx *gorm.DB, name models.UserName, keep models.CredentialID) er
 // SignIn is what a sign-in writes.
 type SignIn struct {
 	Session *models.Credential
-	// User is the row that was checked, with the Subject and Email that its provider gave.
+	// User is the row against which the sign-in was checked, with the Subject and Email from the identity provider.
 	User models.User
 	// Groups replace the memberships that the provider gave at the last sign-in.
 	Groups []models.Membership
@@ -78,7 +78,8 @@ type SignIn struct {
 	NewPassword string
 }
 
-// SignIn starts a session. It fails with ErrNotFound if the user has changed since the check, or the link is used.
+// SignIn starts a session. It fails with ErrNotFound if the user was disabled or their password or subject changed
+// after in.User was read, or if the sign-in link has been used already.
 func (s Credentials) SignIn(ctx context.Context, in SignIn) error {
 	user := in.User
 	user.Subject, user.Email = cleanText(user.Subject), cleanText(user.Email)
@@ -127,7 +128,7 @@ func (s Credentials) CountSignIn(ctx context.Context, source models.Hash, window
 	return count, wrap(err, "count a sign-in")
 }
 
-// UncountSignIn takes back CountSignIn.
+// UncountSignIn subtracts one from the count of a source, for a sign-in that should not count as failed.
 func (s Credentials) UncountSignIn(ctx context.Context, source models.Hash) error {
 	err := s.db.WithContext(ctx).Exec("UPDATE sign_in_counts SET count = count - 1 WHERE source = ? AND count > 0", source).Error
 	return wrap(err, "count a sign-in")

@@ -29,15 +29,15 @@ func (s Dags) Get(ctx context.Context, id models.DagID) (*plan.DagFacts, error) 
 
 // DagFilter selects DAGs. Its zero value selects all.
 type DagFilter struct {
-	// Projects keeps the DAGs of these projects. Nil keeps all, and an empty list none.
+	// Projects selects the DAGs of these projects. Nil selects all DAGs, and an empty list selects none.
 	Projects []models.ProjectName
-	// After keeps the DAGs with a later id.
+	// After selects the DAGs whose id sorts after it, for paging.
 	After models.DagID
 	// Limit is the most to return, or 0 for all.
 	Limit int
 }
 
-// List returns DAGs by id.
+// List returns the DAGs that match the filter, ordered by id.
 func (s Dags) List(ctx context.Context, filter DagFilter) ([]models.Dag, error) {
 	query := s.read(ctx).Where("id > ?", cleanText(string(filter.After))).Order("id").Limit(cmp.Or(filter.Limit, -1))
 	if filter.Projects != nil {
@@ -46,7 +46,7 @@ func (s Dags) List(ctx context.Context, filter DagFilter) ([]models.Dag, error) 
 	return findAll[models.Dag](query, "list DAGs")
 }
 
-// Facts returns the DAGs that are not missing, of some projects or of all if projects is nil.
+// Facts returns the projects' DAGs with their current versions, except missing DAGs. Nil stands for all projects.
 func (s Dags) Facts(ctx context.Context, projects []models.ProjectName) ([]plan.DagFacts, error) {
 	query := s.read(ctx).Table("dags").Select("id").Where("NOT missing")
 	if projects != nil {
@@ -105,10 +105,10 @@ func (s Dags) Delete(ctx context.Context, id models.DagID) error {
 	return wrap(err, "delete DAG %s", id)
 }
 
-// whileIdle runs a statement on a DAG that has no open run.
+// whileIdle runs a statement with the DAG's id as its parameter. It fails with ErrOpenRuns if the DAG has open runs.
 func (s Dags) whileIdle(ctx context.Context, id models.DagID, statement string) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		// The lock keeps new runs out, as it conflicts with their foreign key.
+		// No run can be created while this lock is held, because a run's foreign key needs a lock on the same row.
 		var locked []models.DagID
 		if err := tx.Table("dags").Where("id = ?", id).Clauses(forDelete).Pluck("id", &locked).Error; err != nil {
 			return err
@@ -123,7 +123,7 @@ func (s Dags) whileIdle(ctx context.Context, id models.DagID, statement string) 
 	})
 }
 
-// needNoOpenRun fails with ErrOpenRuns if an open run meets a condition with one parameter.
+// needNoOpenRun fails with ErrOpenRuns if any open run matches the SQL condition, whose one parameter is arg.
 func needNoOpenRun(tx *gorm.DB, condition string, arg any) error {
 	var open int64
 	if err := tx.Model(&models.DagRun{}).Where(openRun+" AND "+condition, arg).Count(&open).Error; err != nil || open == 0 {
@@ -135,7 +135,7 @@ func needNoOpenRun(tx *gorm.DB, condition string, arg any) error {
 // MissedDeadlineFilter selects missed deadlines. Its zero value selects all.
 type MissedDeadlineFilter struct {
 	Dag models.DagID
-	// Projects keeps the DAGs of these projects. Nil keeps all.
+	// Projects selects the deadlines of these projects' DAGs. Nil selects all.
 	Projects []models.ProjectName
 	// Since is the earliest deadline to return.
 	Since time.Time
@@ -159,12 +159,12 @@ func (s Dags) MissedDeadlines(ctx context.Context, filter MissedDeadlineFilter) 
 // Lock locks a DAG, and replaces any earlier lock.
 func (s Dags) Lock(ctx context.Context, id models.DagID, lock models.Lock) error {
 	lock.Reason = cleanText(lock.Reason)
-	text, _ := json.Marshal(lock) // Text and the present time always encode.
+	text, _ := json.Marshal(lock) // Encoding strings and the current time cannot fail.
 	err := s.writeChange(ctx, change{Kind: dagChanged, DagID: id}, "UPDATE dags SET revision = revision + 1, locked = ? WHERE id = ?", string(text), id)
 	return wrap(err, "lock DAG %s", id)
 }
 
-// Unlock lifts a DAG's lock, if it has one. It is then scheduled from now.
+// Unlock lifts a DAG's lock. If the DAG was locked, its schedule resumes from the current time.
 func (s Dags) Unlock(ctx context.Context, id models.DagID) error {
 	err := s.writeChange(ctx, change{Kind: dagChanged, DagID: id}, `
 		UPDATE dags SET revision = revision + 1, locked = NULL,
@@ -173,7 +173,7 @@ func (s Dags) Unlock(ctx context.Context, id models.DagID) error {
 	return wrap(err, "unlock DAG %s", id)
 }
 
-// needUnlocked fails with a plan.LockedError, or else keeps the DAG from being locked until the transaction ends.
+// needUnlocked fails with a plan.LockedError if the DAG is locked. It holds the DAG's row until the transaction ends.
 func needUnlocked(tx *gorm.DB, id models.DagID) error {
 	var d models.Dag
 	if err := tx.Clauses(forUpdate).Take(&d, "id = ?", id).Error; err != nil {

@@ -10,15 +10,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Origin ties a DAG that is being published to another that did the same work under another id.
+// Origin names the existing DAG whose file was moved or copied to make the DAG that is being published.
 type Origin struct {
 	Kind OriginKind
 	ID   models.DagID
-	// SameSchedule is set if the files of the two give the same schedule.
+	// SameSchedule is set if the files of both DAGs define the same schedule.
 	SameSchedule bool
 }
 
-// OriginKind says what has happened to the file of the other DAG.
+// OriginKind says how a DAG's file relates to the file of its Origin.
 type OriginKind int
 
 const (
@@ -42,8 +42,8 @@ func upsertWithOrigins(tx *gorm.DB, publications []Publication, rows []models.Da
 	return err
 }
 
-// lockOrigins returns the rows that publications with an origin concern, as they are before publishing. It locks the
-// whole batch with them, so that all locks are taken in the order in which Commit takes them.
+// lockOrigins locks the rows of a batch's DAGs and of their origins, and returns them as they are before publishing.
+// All are locked at once in id order, as in Commit, to avoid a deadlock. It does nothing if no DAG has an origin.
 func lockOrigins(tx *gorm.DB, batch []Publication) (map[models.DagID]models.Dag, error) {
 	var ids []models.DagID
 	for i := range batch {
@@ -63,7 +63,7 @@ func lockOrigins(tx *gorm.DB, batch []Publication) (map[models.DagID]models.Dag,
 	return before, err
 }
 
-// inherit gives a DAG that has just been published what it takes from its origin.
+// inherit copies scheduling state, such as the last tick and the pause flag, to a newly published DAG from its origin.
 func inherit(tx *gorm.DB, p *Publication, before map[models.DagID]models.Dag, at time.Time) error {
 	origin, exists := before[p.Origin.ID]
 	if !exists {
@@ -73,8 +73,8 @@ func inherit(tx *gorm.DB, p *Publication, before map[models.DagID]models.Dag, at
 	if err := tx.Take(&heir, "id = ?", p.Version.DagID).Error; err != nil {
 		return err
 	}
-	// A cron with H is hashed from the DAG's id. Under the new id the DAG would fire at other times, and repeat or miss
-	// a period.
+	// The origin's seed is kept, because H in a cron field is a hash of the DAG's id. With the new id the DAG would
+	// fire at other times, and repeat or miss a period.
 	heir.Seed = cmp.Or(origin.Seed, origin.ID)
 	switch own, known := before[heir.ID]; p.Origin.Kind {
 	case CopyEdited:
@@ -89,8 +89,8 @@ func inherit(tx *gorm.DB, p *Publication, before map[models.DagID]models.Dag, at
 	return tx.Select("copy_of", "seed", "last_tick", "paused", "locked", "scheduled_since", "schedule_changed_at").Updates(&heir).Error
 }
 
-// replaceOrigin makes a moved DAG take the place of the DAG that it was. If the new id existed already, it keeps its
-// own pause flag and lock.
+// replaceOrigin hands the state of a moved DAG from its old id (origin) to its new id (heir). If the new id existed
+// already, it keeps its own pause flag and lock.
 func replaceOrigin(tx *gorm.DB, heir, origin *models.Dag, isNew, sameSchedule bool) error {
 	schedule := tx.Exec("UPDATE schedules SET dag_id = ? WHERE dag_id = ? AND NOT EXISTS (SELECT 1 FROM schedules WHERE dag_id = ?)", heir.ID, origin.ID, heir.ID)
 	if schedule.Error != nil {

@@ -47,7 +47,8 @@ func (p *Publication) row(at time.Time) models.Dag {
 	}
 }
 
-// Over returns the row that publishing would leave in place of before, which may be nil. It mirrors upsertDags.
+// Over returns the DAG's row as it would be after publishing, without writing it. before is the DAG as it is stored, or
+// nil for a new DAG. The logic must match the SQL in upsertDags.
 func (p *Publication) Over(before *plan.DagFacts, at time.Time) models.Dag {
 	row := p.row(at)
 	if before == nil {
@@ -131,8 +132,8 @@ func upsertDags(tx *gorm.DB, rows []models.Dag) error {
 	return recordChange(tx, mapRows(rows, func(d *models.Dag) change { return change{Kind: dagChanged, DagID: d.ID} })...)
 }
 
-// protectVersions protects the new versions of these DAGs, and also the versions that they replace, since a run may be
-// about to be pinned to one.
+// protectVersions keeps the new versions of these DAGs from being deleted as unused. It also protects the versions that
+// they replace, since a run may be about to be created from one of them.
 func (s *database) protectVersions(tx *gorm.DB, dags []models.Dag) error {
 	ids, hashes := make([]models.DagID, len(dags)), make([]models.Hash, len(dags))
 	for i := range dags {
@@ -165,7 +166,7 @@ func (t *Term) MarkMissing(ctx context.Context, ids []models.DagID) error {
 	return nil
 }
 
-// markMissing needs the DAGs to be locked.
+// markMissing marks DAGs as missing. The caller must have locked their rows.
 func markMissing(tx *gorm.DB, ids []models.DagID) error {
 	if err := execIn(tx, "UPDATE dags SET missing = TRUE, revision = revision + 1 WHERE id IN ?", ids); err != nil {
 		return err
@@ -190,9 +191,9 @@ func (t *Term) PublishPools(ctx context.Context, set []models.Pool, remove []mod
 	}), "publish pools")
 }
 
-// ReplaceDagErrors replaces the errors of each of the files. A file with none is clean from then on.
+// ReplaceDagErrors replaces the stored errors of each file in byFile. An empty list clears the file's errors.
 func (t *Term) ReplaceDagErrors(ctx context.Context, byFile map[string][]models.DagError) error {
-	// A file may have a hundred errors.
+	// The batch is small because each file may have a hundred errors.
 	const filesPerTransaction = 100
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(byFile)), filesPerTransaction) {
 		var files []string

@@ -38,7 +38,7 @@ const (
 type postgresDialect struct {
 	config *pgx.ConnConfig
 	pool   *sql.DB
-	// fakeClock is nil unless it stands in for the server's.
+	// fakeClock, if not nil, replaces the database server's clock.
 	fakeClock func() time.Time
 }
 
@@ -101,7 +101,7 @@ func (d *postgresDialect) clock(offset time.Duration) clause.Expr {
 	return gorm.Expr("(clock_timestamp() + make_interval(secs => ?))", offset.Seconds())
 }
 
-// channel names the channel for LISTEN. It holds the schema, since several installations may share one database.
+// channel returns the name for LISTEN and NOTIFY. It includes the schema, since installations may share a database.
 func (d *postgresDialect) channel() string {
 	return pgx.Identifier{"tideway_changes" + d.config.RuntimeParams["search_path"]}.Sanitize()
 }
@@ -130,8 +130,8 @@ func (d *postgresDialect) listenOnce(ctx context.Context, heard func()) error {
 	return err
 }
 
-// migrate connects anew, since it may have to wait for longer than lockTimeout. It takes the lock
-// itself because goose would create its version table before taking one.
+// migrate opens its own connections, since it may have to wait longer than lockTimeout. It does not use goose's lock,
+// because goose creates its version table before it locks.
 func (d *postgresDialect) migrate(ctx context.Context) error {
 	holder, err := pgx.ConnectConfig(ctx, d.config)
 	if err != nil {
@@ -146,8 +146,8 @@ func (d *postgresDialect) migrate(ctx context.Context) error {
 	return applyMigrations(ctx, goose.DialectPostgres, "postgres", pool)
 }
 
-// Scratch makes an empty schema in a Postgres database. It returns the URL of a database that lives in that schema
-// alone, and the function that drops it.
+// Scratch creates an empty schema in a Postgres database. It returns a database URL that uses only that schema, and a
+// function that drops the schema.
 func Scratch(ctx context.Context, databaseURL string) (scratchURL string, drop func() error, err error) {
 	schema := "tideway_scratch_" + strings.ToLower(rand.Text()[:10])
 	execute := func(ctx context.Context, statement string) error {

@@ -15,15 +15,14 @@ import (
 // batchSize keeps the bind parameters of a statement below the limits of both databases.
 const batchSize = 500
 
-// forUpdate locks the selected rows against other writers, but not against rows that refer to them.
-// SQLite drops the clause, and locks the whole database at the start of a transaction.
+// forUpdate locks the selected rows against other writers, but allows inserts of rows that refer to them. SQLite
+// ignores the clause, since it locks the whole database at the start of a transaction.
 var forUpdate = clause.Locking{Strength: "NO KEY UPDATE"}
 
-// forDelete also locks against new rows that would refer to them.
+// forDelete locks the selected rows against other writers, and also blocks inserts of rows that refer to them.
 var forDelete = clause.Locking{Strength: "UPDATE"}
 
-// findAll returns the rows of a query, which are not nil even if there are none. Like the three functions after it, it
-// passes action and args to wrap.
+// findAll returns the rows of a query, as a slice that is never nil. action and args describe the query in an error.
 func findAll[Row any](query *gorm.DB, action string, args ...any) (rows []Row, err error) {
 	err = query.Find(&rows).Error
 	return rows, wrap(err, action, args...)
@@ -43,13 +42,13 @@ func takePointer[Row any](query *gorm.DB, action string, args ...any) (*Row, err
 	return &row, nil
 }
 
-// scan returns the result of a query that reads no table's rows as such. The result is zero if there is no row.
+// scan reads a query into a Result that need not be a model, such as a count. With no row, the result is zero.
 func scan[Result any](query *gorm.DB, action string, args ...any) (result Result, err error) {
 	err = query.Scan(&result).Error
 	return result, wrap(err, action, args...)
 }
 
-// execIn runs a statement whose only parameter is a list of keys, however many those are.
+// execIn runs a statement whose only parameter is a list of keys. A long list is split into batches.
 func execIn[Key any](tx *gorm.DB, statement string, keys []Key) error {
 	for batch := range slices.Chunk(keys, batchSize) {
 		if err := tx.Exec(statement, batch).Error; err != nil {
@@ -59,7 +58,7 @@ func execIn[Key any](tx *gorm.DB, statement string, keys []Key) error {
 	return nil
 }
 
-// findIn returns the rows of query whose column holds one of keys, however many those are.
+// findIn returns the rows of query whose column holds one of keys. A long list of keys is split into batches.
 func findIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, error) {
 	query = query.Session(&gorm.Session{})
 	var rows []Row
@@ -73,7 +72,7 @@ func findIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, err
 	return rows, nil
 }
 
-// insert writes any number of rows, or none.
+// insert inserts rows. Unlike gorm's Create, it accepts an empty slice.
 func insert[Row any](tx *gorm.DB, rows []Row) error {
 	if len(rows) == 0 {
 		return nil
@@ -101,7 +100,7 @@ func ignoreNotFound(err error) error {
 	return err
 }
 
-// cleanText replaces what Postgres refuses in a text column.
+// cleanText replaces NUL bytes and invalid UTF-8, which Postgres refuses in a text column.
 func cleanText(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
 }
@@ -130,17 +129,17 @@ func setOf[T comparable](items []T) map[T]struct{} {
 	return set
 }
 
-// Window is a part of a list that has the newest row first. Its zero value is the whole list.
+// Window selects one page of a list that is ordered newest first. Its zero value selects the whole list.
 type Window struct {
-	// Projects keeps the rows of these projects. Nil keeps all, and an empty list none.
+	// Projects selects the rows of these projects. Nil selects all rows, and an empty list selects none.
 	Projects []models.ProjectName
-	// Before, unless 0, keeps the rows with a lower key.
+	// Before, unless it is 0, selects the rows whose key is lower, for paging.
 	Before int64
 	// Limit is the most to return, or 0 for all.
 	Limit int
 }
 
-// ofProjects is the condition on projects for a table that refers to DAGs.
+// ofProjects selects the rows whose dag_id belongs to one of a list of projects.
 const ofProjects = "dag_id IN (SELECT id FROM dags WHERE project IN ?)"
 
 func (w Window) apply(query *gorm.DB, key, inProjects string) *gorm.DB {

@@ -63,7 +63,7 @@ func (s *database) connectSQLite(ctx context.Context, d *sqliteDialect, throwawa
 		return err
 	}
 	s.heartbeats = s.db
-	// SQLite does not wait for its turn when two processes switch a new file to WAL.
+	// A file lock is needed because SQLite ignores busy_timeout when two processes switch a new file to WAL.
 	if err := d.exclusively(func() error { return s.db.WithContext(ctx).Exec("PRAGMA journal_mode = WAL").Error }); err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (d *sqliteDialect) clock(offset time.Duration) clause.Expr {
 // wakePipe is the named pipe through which other processes wake the scheduler.
 func (d *sqliteDialect) wakePipe() string { return d.path + "-nudge" }
 
-// notify fails at once when no scheduler listens.
+// notify writes a byte to the wake pipe. If no scheduler is listening, it fails and does not block.
 func (d *sqliteDialect) notify(context.Context) error {
 	pipe, err := syscall.Open(d.wakePipe(), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
@@ -128,7 +128,7 @@ func (d *sqliteDialect) notify(context.Context) error {
 	return errors.Join(err, syscall.Close(pipe))
 }
 
-// listen gives up on a file system without named pipes, where the scheduler's own polling must do.
+// listen reads the wake pipe. On a file system without named pipes it returns, and the scheduler relies on polling.
 func (d *sqliteDialect) listen(ctx context.Context, heard func()) {
 	_ = os.Remove(d.wakePipe())
 	if syscall.Mkfifo(d.wakePipe(), 0o600) != nil {

@@ -21,7 +21,7 @@ func (s Files) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.
 	return s.absent(ctx, "blobs", hashes)
 }
 
-// absent protects the hashes, and returns those that a table lacks.
+// absent returns the hashes that have no row in table. It first protects all the hashes from being deleted as unused.
 func (s Files) absent(ctx context.Context, table string, hashes []models.Hash) ([]models.Hash, error) {
 	if err := s.protect(ctx, hashes); err != nil {
 		return nil, err
@@ -92,7 +92,6 @@ func (s Files) SmallBlobs(ctx context.Context, hashes []models.Hash, largest int
 	return findAll[models.Blob](s.read(ctx).Where("hash IN ? AND length(content) <= ?", hashes, largest), "read %d files", len(hashes))
 }
 
-// Blob returns the content of a file.
 func (s Files) Blob(ctx context.Context, hash models.Hash) ([]byte, error) {
 	blob, err := take[models.Blob](s.read(ctx).Where("hash = ?", hash), "read file %.12s", hash)
 	return blob.Content, err

@@ -56,13 +56,13 @@ func (s Logs) Cut(ctx context.Context, key models.AttemptKey, from, to int64) er
 	return wrap(err, "cut the log of attempt %s", key)
 }
 
-// tailWindow is how many bytes of the end of a log are looked at.
+// tailWindow is the most bytes that Tail reads from the end of a log.
 const tailWindow = 64 << 10
 
 // Tail returns the end of an attempt's output as plain text. It holds at least the given number of lines, unless those
 // exceed tailWindow.
 func (s Logs) Tail(ctx context.Context, key models.AttemptKey, lines int) (string, error) {
-	// A task that prints slowly has a chunk for each line.
+	// lines+1 chunks are read, because a task that prints slowly has only one line in each chunk.
 	chunks, err := s.LastChunks(ctx, key, 0, lines+1)
 	var text []byte
 	for i, chunk := range chunks {

@@ -53,7 +53,7 @@ func (s *Store) Schema(ctx context.Context) (Schema, error) {
 	return schema, wrap(err, "read the schema version")
 }
 
-// Migrate applies the migrations that the database lacks, and returns how it stood before. Several
+// Migrate applies the migrations that the database lacks, and returns the Schema from before they ran. Several
 // processes may call it at once.
 func (s *Store) Migrate(ctx context.Context) (Schema, error) {
 	before, err := s.Schema(ctx)
@@ -80,14 +80,15 @@ func applyMigrations(ctx context.Context, dialect goose.Dialect, folder string, 
 }
 
 // goMigrations returns the migrations that are written in Go. They share one sequence of numbers with the SQL files of
-// package migrations. Their SQL runs on both databases, and reads no row into a type of package models, since those
-// types follow the latest schema.
+// package migrations. Their SQL must run on both databases. They must not read rows into the types of package models,
+// since those types follow the latest schema.
 func goMigrations() []*goose.Migration {
 	return []*goose.Migration{goose.NewGoMigration(3, &goose.GoFunc{RunTx: migrateReleasedRows}, nil)}
 }
 
-// migrateReleasedRows converts the DAGs of the first release, and copies each of its sentences into the column of the
-// cause, in the form that models.Cause.Scan reads. It is no part of migration 2, which locks whole tables.
+// migrateReleasedRows converts the DAGs that the first release stored, and copies its reason texts into the cause
+// columns, in the form that models.Cause.Scan reads. This slow work is kept out of migration 2, which locks whole
+// tables.
 func migrateReleasedRows(ctx context.Context, tx *sql.Tx) error {
 	if err := migrateDags(ctx, tx); err != nil {
 		return err

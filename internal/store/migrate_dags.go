@@ -11,9 +11,8 @@ import (
 	"strings"
 )
 
-// migrateDags adds to each DAG version of the first release the keys that package dag reads in place of some older
-// keys. The older keys, the format number and the hash all stay, so that the workers of that release can finish the
-// runs that are open.
+// migrateDags adds the JSON keys that package dag reads to each DAG version that the first release stored. The old
+// keys, the format number and the hash all stay, so that workers of that release can finish the runs that are open.
 func migrateDags(ctx context.Context, tx *sql.Tx) error {
 	// The versions are read one at a time, because one can take many megabytes.
 	for hash := ""; ; {
@@ -64,7 +63,8 @@ func migrateDag(compiled string) (string, error) {
 	return string(text), err
 }
 
-// addEnvList lists the variables of a DAG or task by name. Any order would do, as no value could read another.
+// addEnvList copies the env map of a DAG or task into env_list, sorted by name. Any order is correct, because in the
+// first release one variable could not refer to another.
 func addEnvList(owner jsonObject) {
 	env, _ := owner["env"].(jsonObject)
 	var list []jsonObject
@@ -76,7 +76,8 @@ func addEnvList(owner jsonObject) {
 	}
 }
 
-// addTimeLimits keeps the promises in their places, by which the column lapsed of a run refers to them.
+// addTimeLimits converts the old keys "promises" and "deadline" into "time_limits". The promises keep their indexes,
+// because the column dag_runs.lapsed refers to them by index.
 func addTimeLimits(d jsonObject) {
 	var limits []jsonObject
 	for _, promise := range objectsIn(d["promises"]) {

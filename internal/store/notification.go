@@ -78,7 +78,7 @@ func (s Notifications) RecordTry(ctx context.Context, n *models.Notification) er
 	return wrap(err, "record a try of notification %d", n.ID)
 }
 
-// deleteOldNotifications keeps the notifications that are still to be sent.
+// deleteOldNotifications deletes the notifications that were created before a time, except the pending ones.
 func (s Retention) deleteOldNotifications(ctx context.Context, before time.Time) error {
 	for {
 		result := s.db.WithContext(ctx).Exec(`

@@ -11,9 +11,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Earlier returns the notifications that were sent, or are about to be, for the same failure as n. They come from the
-// task that failed the run, from the sub-DAGs in which the failure began, and from earlier tries of a parent's dag
-// task.
+// Earlier returns the older notifications, sent or pending, that report the same failure as n. They may be about the
+// task that failed the run, the sub-DAGs in which the failure began, or earlier tries of a parent's dag task.
 func (s Notifications) Earlier(ctx context.Context, n *models.Notification) ([]models.Notification, error) {
 	if n.Event != models.EventFailure {
 		return nil, nil
@@ -48,8 +47,8 @@ func (s Notifications) earlierAlerts(ctx context.Context, n *models.Notification
 	return alerts, err
 }
 
-// alertsOfEarlierTries returns the notifications that the same task of a sub-DAG caused in earlier automatic retries of
-// its parent tasks. A failure after a person's retry counts as a new one.
+// alertsOfEarlierTries returns the failure notifications of earlier attempts of n's task, when a parent's dag task has
+// retried the sub-DAG automatically. A failure after a person's retry counts as a new failure.
 func (s Notifications) alertsOfEarlierTries(ctx context.Context, run *models.DagRun, n *models.Notification) ([]models.Notification, error) {
 	var since time.Time
 	for parent := run.Parent; parent != nil && n.Attempt != nil; {

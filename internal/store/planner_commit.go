@@ -164,7 +164,7 @@ func createRuns(tx *gorm.DB, launches []plan.Launch) ([]plan.RunFacts, error) {
 	return created, insert(tx, instances)
 }
 
-// writeRunPlans writes everything but the runs of sub-DAGs. The caller must have locked the runs.
+// writeRunPlans writes the plans, except for their Children. The caller must have locked the runs.
 func (s *database) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 	var instances []models.TaskInstance
 	var started, updated []models.Attempt
@@ -192,7 +192,7 @@ func (s *database) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 	if err := insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), instances); err != nil {
 		return err
 	}
-	// An attempt must have ended before the next of its task is inserted.
+	// Updates are written before new attempts, because a task instance may have only one open attempt.
 	if err := insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), updated); err != nil {
 		return err
 	}
@@ -206,10 +206,10 @@ func (s *database) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 }
 
 func updateRun(tx *gorm.DB, run *models.DagRun) error {
-	lapsed, _ := json.Marshal(run.Lapsed) // Numbers always encode.
+	lapsed, _ := json.Marshal(run.Lapsed) // A list of numbers always encodes.
 	var parent *string
 	if run.Parent != nil {
-		text, _ := json.Marshal(run.Parent) // So do ids, and the dates of a run.
+		text, _ := json.Marshal(run.Parent) // Ids and the dates of a run always encode.
 		parent = new(string(text))
 	}
 	return tx.Exec(`

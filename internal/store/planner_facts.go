@@ -18,16 +18,16 @@ const (
 	openAttempt = "state IN ('queued', 'running', 'waiting')"
 )
 
-// rowsToRead names what to read for the planner. The reads need no common snapshot, because a run's row is read before
-// its task instances. If someone writes in between, the plan has an old revision and is skipped, and the recorded
-// change has the run read again.
+// rowsToRead names the rows to load for the planner. They need not be read in one transaction, because a run's row is
+// read before its task instances. If someone writes in between, the plan has an old revision and is skipped, and the
+// row in the changes table makes the scheduler read the run again.
 type rowsToRead struct {
 	dags                      []models.DagID
 	runs                      []models.RunKey
 	pools, workers, variables bool
 }
 
-// Snapshot reads all that a new planner needs.
+// Snapshot reads all DAGs, open runs, pools, workers and variables, from which a new plan.State is built.
 func (s Planner) Snapshot(ctx context.Context) (facts plan.Facts, err error) {
 	wanted := rowsToRead{pools: true, workers: true, variables: true}
 	if wanted.runs, err = s.openRuns(ctx); err != nil {
@@ -108,7 +108,7 @@ func (s *database) loadDags(ctx context.Context, ids []models.DagID, facts *plan
 	if err != nil {
 		return err
 	}
-	// Schedules are read after the DAGs, so that a write in between leaves the plan with an old revision.
+	// Schedules are read after the DAGs. If one changes in between, the DAG's revision is old and its plan is skipped.
 	schedules, err := s.store.Schedules.Of(ctx, ids)
 	if err != nil {
 		return err

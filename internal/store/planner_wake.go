@@ -82,7 +82,7 @@ func signal(c chan struct{}) {
 	}
 }
 
-// Wakeups receives when there may be new changes. It is for the active scheduler, while Listen runs.
+// Wakeups returns the channel that tells the active scheduler of possible changes. It works only while Listen runs.
 func (s Planner) Wakeups() <-chan struct{} { return s.waker.local }
 
 // Listen passes the wake-ups of other processes on to Wakeups, until ctx ends.

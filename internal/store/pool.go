@@ -6,12 +6,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// List returns all pools by name, never nil.
+// List returns all pools, ordered by name. The slice is never nil.
 func (s Pools) List(ctx context.Context) ([]models.Pool, error) {
 	return findAll[models.Pool](s.read(ctx).Order("name"), "list pools")
 }
 
-// Set creates or resizes a pool. It fails with ErrNotFound for one that the DAG folder defines.
+// Set creates or resizes a pool. It fails with ErrNotFound if the DAG folder defines the pool.
 func (s Pools) Set(ctx context.Context, name models.PoolName, slots int) error {
 	err := s.writeChange(ctx, change{Kind: poolsChanged}, `
 		INSERT INTO pools (name, slots, from_file) VALUES (?, ?, FALSE)

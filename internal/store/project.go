@@ -9,12 +9,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// List returns the projects that take uploads, by name.
+// List returns the projects that are deployed by upload, ordered by name.
 func (s Projects) List(ctx context.Context) ([]models.Project, error) {
 	return findAll[models.Project](s.read(ctx).Order("name"), "list projects")
 }
 
-// Like returns the project that takes uploads and has this name in any case, or nil.
+// Like returns the upload project with this name, ignoring letter case, or nil.
 func (s Projects) Like(ctx context.Context, name models.ProjectName) (*models.Project, error) {
 	project, err := takePointer[models.Project](s.read(ctx).Where("folded = ?", cleanText(name.Folded())), "read project %s", name)
 	return project, ignoreNotFound(err)
@@ -26,7 +26,8 @@ func (s Projects) InFolder(ctx context.Context) ([]models.ProjectName, error) {
 	return findAll[models.ProjectName](query, "list the projects of the DAG folder")
 }
 
-// Create stores a project with no upload, and grants roles. It fails with ErrExists if one has that name in any case.
+// Create stores a project that has no upload yet, together with its grants. It fails with ErrExists if a project has
+// the same name, ignoring letter case.
 func (s Projects) Create(ctx context.Context, project models.Project, grants []models.Grant) error {
 	project.Folded, project.Description = project.Name.Folded(), cleanText(project.Description)
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
@@ -37,7 +38,7 @@ func (s Projects) Create(ctx context.Context, project models.Project, grants []m
 	}), "create project %s", project.Name)
 }
 
-// ensureProject creates the project of a first upload. It fails with ErrExists if one has that name in another case.
+// ensureProject creates an upload's project if it is new. It fails with ErrExists if a name differs only in case.
 func ensureProject(tx *gorm.DB, upload *models.Upload) error {
 	project := models.Project{Name: upload.Project, Folded: upload.Project.Folded(), CreatedBy: upload.CreatedBy, CreatedAt: upload.CreatedAt}
 	return tx.Clauses(clause.OnConflict{Columns: []clause.Column{{Name: "name"}}, DoNothing: true}).Create(&project).Error

@@ -37,8 +37,9 @@ func (s Projects) CurrentUploads(ctx context.Context) ([]models.Upload, error) {
 	return scan[[]models.Upload](query, "list uploaded projects")
 }
 
-// Deploy makes an upload the version in use, all at once: its DAGs are published, and the project's others go missing.
-// Its blobs and trees must be stored already. It fails with ErrExists if the number is taken, or with a TakenError.
+// Deploy makes an upload the project's current version, in one transaction. It publishes the upload's DAGs, and marks
+// the project's other uploaded DAGs as missing. The blobs and trees must be stored already. It fails with ErrExists if
+// the upload's number is taken, and with a TakenError if a DAG's id is.
 func (s Projects) Deploy(ctx context.Context, upload models.Upload, publications []Publication, grants []models.Grant) error {
 	publications = sortedByID(publications)
 	rows := uploadedRows(publications, upload.CreatedAt)
@@ -111,9 +112,9 @@ func lockUploadedDags(tx *gorm.DB, project models.ProjectName, rows []models.Dag
 	return dropped, err
 }
 
-// Delete removes a project with its uploads, and lets its uploaded DAGs go missing. Its secrets and grants go
-// too, unless the DAG folder has a project of that name. It fails with ErrNotFound if there is none,
-// and with ErrOpenRuns while there are any.
+// Delete removes a project with its uploads, and marks its uploaded DAGs as missing. It also deletes the project's
+// secrets and grants, unless the DAG folder has a project of the same name. It fails with ErrNotFound if the project
+// does not exist, and with ErrOpenRuns if the project has open runs.
 func (s Projects) Delete(ctx context.Context, project models.ProjectName) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := lockCluster(tx); err != nil {
@@ -135,7 +136,7 @@ func (s Projects) Delete(ctx context.Context, project models.ProjectName) error 
 		if err != nil {
 			return err
 		}
-		// An open run would go on with the global secrets in place of the project's secrets of the same names.
+		// Open runs prevent the deletion, since they would silently get global secrets in place of the project's.
 		if err := needNoOpenRun(tx, ofProjects, []models.ProjectName{project}); err != nil {
 			return err
 		}
@@ -143,7 +144,7 @@ func (s Projects) Delete(ctx context.Context, project models.ProjectName) error 
 	}), "delete project %s", project)
 }
 
-// OutdatedUploads returns the versions in use that have a YAML DAG whose compiler did not know format.
+// OutdatedUploads returns the current uploads with a YAML DAG that was compiled by a release older than format.
 func (s Projects) OutdatedUploads(ctx context.Context, format int) ([]models.Upload, error) {
 	query := s.read(ctx).Raw(`
 		SELECT * FROM uploads u WHERE number = (SELECT max(number) FROM uploads WHERE project = u.project) AND project IN (

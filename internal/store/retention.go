@@ -26,9 +26,9 @@ type Cleaned struct {
 	Files    int `json:"files"`
 }
 
-// expired selects the finished runs r that ended before a time and are not needed. A run is needed if depends_on_past
-// would look at it, on behalf of an open or a future run, whether or not manual runs count. It is also needed while a
-// task may be waiting for it, and while its backfill is running.
+// expired selects the finished runs r that ended before a time and are no longer needed. A run is needed if
+// depends_on_past may look at it as the previous run, with or without manual runs being counted. It is also needed
+// while a dag task may be waiting for it, and while its DAG has a running backfill.
 const expired = `r.ended_at < ? AND r.state IN ('success', 'failed', 'cancelled')
 	AND (SELECT n.ended_at FROM dag_runs n WHERE n.dag_id = r.dag_id AND n.logical_date > r.logical_date
 		ORDER BY n.logical_date LIMIT 1) IS NOT NULL
@@ -66,9 +66,9 @@ func (s Retention) CountExpired(ctx context.Context, before time.Time) (int, err
 	return scan[int](s.read(ctx).Raw("SELECT count(*) FROM dag_runs r WHERE "+expired, stored(before)), "count old runs")
 }
 
-// Clean deletes the runs that ended before a time, or none if that is zero, and then the versions and files that
-// nothing names. It may be interrupted anywhere: at worst a few old runs have lost their logs and attempts.
-// progress, if not nil, is called after each batch of runs.
+// Clean deletes the runs that ended before a time, unless that time is zero, and then the versions and files that
+// nothing refers to. It is safe to interrupt: at worst a few old runs have lost their logs and attempts. progress, if
+// not nil, is called after each batch of runs.
 func (s Retention) Clean(ctx context.Context, before time.Time, progress func(Cleaned)) (cleaned Cleaned, err error) {
 	if !before.IsZero() {
 		err = s.deleteRuns(ctx, gorm.Expr(expired, stored(before)), stored(before), func(deleted int) {
@@ -159,8 +159,8 @@ func (s Retention) deleteOldRecords(ctx context.Context, before time.Time) error
 	return s.deleteOldNotifications(ctx, before)
 }
 
-// Vacuum does for a busy Postgres what autovacuum would do too late, since that runs once a minute. It vacuums the
-// changes table, whose dead rows would slow every pass. It also analyses the tables that have doubled, so that Postgres
+// Vacuum maintains a busy Postgres, for which autovacuum's one run a minute is too seldom. It vacuums the changes
+// table, whose dead rows would slow every pass. It also analyses the tables that have doubled in size, so that Postgres
 // drops the query plans that it made while they were small.
 func (s Retention) Vacuum(ctx context.Context) error {
 	if s.Embedded() {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// protectFor is longer than it takes to publish a folder, and than any action that has read a DAG just before it
-	// changed.
+	// protectFor is how long a protected hash is safe from deletion. It must outlast the publishing of a folder, and
+	// any action that read a DAG just before the DAG's version was replaced.
 	protectFor = 15 * time.Minute
 	// forgetWorker is how long a worker that is gone stays listed.
 	forgetWorker = 7 * 24 * time.Hour
@@ -21,7 +21,7 @@ const (
 	blobsPerBatch = 50
 )
 
-// hold is a row of the table holds, which protects a hash until a time.
+// hold is a row of the table holds. It keeps the blob, tree or version with its hash from being deleted before Until.
 type hold struct {
 	Hash  models.Hash `gorm:"primaryKey"`
 	Until time.Time
@@ -62,7 +62,7 @@ func (s Retention) collectGarbage(ctx context.Context, cleaned *Cleaned) error {
 		{"trees", named("tree"), blobsPerBatch, &trees},
 		{"blobs", "SELECT blob FROM tree_files UNION SELECT source FROM dag_versions UNION SELECT archive FROM uploads", blobsPerBatch, &cleaned.Files},
 	} {
-		// An unused hash can come into use only by being published, and publishing protects it first.
+		// This query needs no lock: publishing protects a hash before it uses it, and the DELETE checks holds again.
 		var unnamed []models.Hash
 		if err := s.read(ctx).Raw("SELECT hash FROM " + kind.table + " EXCEPT SELECT * FROM (" + kind.named + " UNION SELECT hash FROM holds) named").Scan(&unnamed).Error; err != nil {
 			return err

@@ -93,7 +93,7 @@ func (s *database) lockRun(tx *gorm.DB, key models.RunKey) (plan.RunFacts, error
 	return s.onlyRunFacts(tx, runs)
 }
 
-// onlyRunFacts is runFacts for at most one run. It fails with ErrNotFound if there is none.
+// onlyRunFacts returns the facts of the single run in runs. It fails with ErrNotFound if runs is empty.
 func (s *database) onlyRunFacts(db *gorm.DB, runs []models.DagRun) (plan.RunFacts, error) {
 	facts, err := s.runFacts(db, runs)
 	if len(facts) == 0 {

@@ -71,9 +71,9 @@ func (s Runs) Recent(ctx context.Context, ids []models.DagID, each int) ([]model
 	return runs, wrap(err, "list the recent runs")
 }
 
-// StandingFailures returns the failed runs that no later run has made good, the newest first. An empty id means all
-// DAGs. A failure stands if it is the DAG's newest result either by creation or by logical date, so that running an old
-// date again hides nothing.
+// StandingFailures returns the failed runs that are their DAG's latest result, the newest first. An empty id means all
+// DAGs. The latest run by creation and the latest by logical date both count, so that a successful run of an old date
+// does not hide a failure.
 func (s Runs) StandingFailures(ctx context.Context, id models.DagID, window Window) ([]models.DagRun, error) {
 	// The || keeps the database from using the index on states, with which the query would read the whole history.
 	const newest = `SELECT (SELECT run_key FROM dag_runs WHERE dag_id = dags.id AND state || '' IN ('success', 'failed') ORDER BY %s run_key DESC LIMIT 1)
@@ -89,7 +89,7 @@ func (s Runs) StandingFailures(ctx context.Context, id models.DagID, window Wind
 	return findAll[models.DagRun](window.apply(query, "run_key", ofProjects), "list the latest failures")
 }
 
-// At returns how many runs a DAG has, and up to limit of them from an offset on, the one created last first.
+// At returns one page of a DAG's runs, the newest first, and the DAG's total number of runs.
 func (s Runs) At(ctx context.Context, id models.DagID, offset, limit int) (runs []models.DagRun, total int64, err error) {
 	if err = s.read(ctx).Model(&models.DagRun{}).Where("dag_id = ?", id).Count(&total).Error; err == nil {
 		err = s.read(ctx).Where("dag_id = ?", id).Order("run_key DESC").Offset(offset).Limit(limit).Find(&runs).Error

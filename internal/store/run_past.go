@@ -7,15 +7,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// PastRun is a finished run, as a forecast needs it.
+// PastRun is a finished run, with the fields that are needed to forecast how long later runs will take.
 type PastRun struct {
 	RunKey models.RunKey
 	DagID  models.DagID
 	State  models.RunState
 }
 
-// Past returns the finished runs among each DAG's newest, the newest first. The argument newest says how many to look
-// at for each DAG.
+// Past looks at the last runs of each DAG, at most newest of them, and returns the finished ones, the newest first.
 func (s Runs) Past(ctx context.Context, ids []models.DagID, newest int) ([]PastRun, error) {
 	query := s.read(ctx).Table("dags d").Select("r.run_key, r.dag_id, r.state").
 		Joins(`JOIN dag_runs r ON r.dag_id = d.id AND r.run_key >=
@@ -32,7 +31,7 @@ type PastTask struct {
 	Items, Tries int
 	// Choice holds the outputs of an instance that had no attempt. For a switch they say which branch it chose.
 	Choice models.JSON
-	// Child and the times are the attempt's.
+	// Child, StartedAt and EndedAt come from the instance's last attempt.
 	Child              models.DagID
 	StartedAt, EndedAt *time.Time
 }

@@ -32,7 +32,7 @@ func (s Scans) Request(ctx context.Context, request *models.ScanRequest) error {
 	}), "ask for a scan of the DAG folder")
 }
 
-// Get returns a request, or nil once the scheduler has found no obstacle.
+// Get returns a scan request, or nil if the scheduler has fulfilled it and therefore deleted it.
 func (s Scans) Get(ctx context.Context, id int64) (*models.ScanRequest, error) {
 	request, err := takePointer[models.ScanRequest](s.read(ctx).Where("id = ?", id), "read a scan request")
 	return request, ignoreNotFound(err)

@@ -27,8 +27,8 @@ func (s Schedules) Of(ctx context.Context, ids []models.DagID) (map[models.DagID
 	return byDag, wrap(err, "read schedules")
 }
 
-// Set stores a schedule in place of any that its DAG has, and sets its id. The DAG is scheduled from SetAt. It
-// fails with ErrMissing, or with a plan.LockedError.
+// Set stores a DAG's schedule, replaces any earlier stored one, and sets its id. The DAG is scheduled from SetAt on. It
+// fails with ErrMissing if the DAG is missing, and with a plan.LockedError if the DAG is locked.
 func (s Schedules) Set(ctx context.Context, schedule *models.Schedule) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		d, err := raiseRevision(tx, schedule.DagID)
@@ -41,7 +41,7 @@ func (s Schedules) Set(ctx context.Context, schedule *models.Schedule) error {
 		if err := plan.CheckUnlocked(d); err != nil {
 			return err
 		}
-		// An upsert would use up a schedule id each time.
+		// The existing id is looked up first, because an upsert would use up a new id even when it only updates.
 		var before models.Schedule
 		if err := tx.Select("id").Limit(1).Find(&before, "dag_id = ?", d.ID).Error; err != nil {
 			return err
@@ -54,8 +54,8 @@ func (s Schedules) Set(ctx context.Context, schedule *models.Schedule) error {
 	}), "set the schedule of %s", schedule.DagID)
 }
 
-// SetTimeLimits replaces the time limits of a stored schedule, and reads the schedule again. It fails with ErrNotFound
-// if the schedule is gone.
+// SetTimeLimits replaces the time limits of a stored schedule, and updates *schedule to the stored row. It fails with
+// ErrNotFound if the schedule is gone.
 func (s Schedules) SetTimeLimits(ctx context.Context, schedule *models.Schedule, limits []models.TimeLimit) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if _, err := raiseRevision(tx, schedule.DagID); err != nil {
@@ -71,7 +71,7 @@ func (s Schedules) SetTimeLimits(ctx context.Context, schedule *models.Schedule,
 	}), "set the time limits of the schedule of %s", schedule.DagID)
 }
 
-// Remove has a DAG follow its file's schedule from now. It fails with ErrNotFound if the stored one is gone.
+// Remove deletes a stored schedule, so that the DAG follows its file again. It fails with ErrNotFound if there is none.
 func (s Schedules) Remove(ctx context.Context, schedule *models.Schedule) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if _, err := raiseRevision(tx, schedule.DagID); err != nil {

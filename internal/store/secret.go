@@ -21,14 +21,14 @@ func (s Secrets) RetiredKeys(ctx context.Context) ([]models.Secret, error) {
 	return findAll[models.Secret](s.read(ctx).Where("project = ?", models.RetiredKeys), "read the retired keys")
 }
 
-// For returns the secret that a DAG means by a name: its project's, or else the global one.
+// For returns the named secret of a DAG's project, or else the global secret of that name.
 func (s Secrets) For(ctx context.Context, id models.DagID, name string) (secret models.Secret, found bool, err error) {
 	err = s.read(ctx).Where("name = ? AND project IN ('', (SELECT project FROM dags WHERE id = ?))", cleanText(name), id).
 		Order("project DESC").Take(&secret).Error
 	return secret, err == nil, ignoreNotFound(wrap(err, "read secret %s", name))
 }
 
-// Set creates or replaces a secret.
+// Set stores a secret, and replaces any secret of the same project and name.
 func (s Secrets) Set(ctx context.Context, secret models.Secret) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&secret).Error

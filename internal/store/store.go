@@ -1,5 +1,5 @@
-// Package store holds all SQL, for Postgres and SQLite. [Store] has one part for each noun, and a method of a part is
-// one state change or one query. A file is named for its part, or for db if all parts share it.
+// Package store holds all SQL, for Postgres and SQLite. [Store] has parts such as Runs and Dags, and each of their
+// methods is one state change or one query. Files are named for their part; the db_ files are shared by all parts.
 //
 // Every state change is safe to repeat after an error that leaves its outcome unknown. A change that the scheduler must
 // learn of adds a row to the changes table in the same transaction.
@@ -35,19 +35,19 @@ var (
 
 // Options say which database to open, and how.
 type Options struct {
-	// URL is what libpq takes, or the path of a SQLite file with or without sqlite:// before it.
+	// URL is a Postgres connection string, or the path of a SQLite file with an optional sqlite:// prefix.
 	URL string
 	// Connections bounds the Postgres pool, beside one connection for heartbeats. Zero means 8.
 	Connections int
 	// Throwaway gives up SQLite's durability for speed.
 	Throwaway bool
-	// Clock stands in for this host's clock and the database's. Nil means the real ones.
+	// Clock, if not nil, replaces both this host's clock and the database's clock.
 	Clock func() time.Time
 	// Statements, if not nil, counts the SQL statements that are sent.
 	Statements *atomic.Int64
 }
 
-// countingLogger is told of each statement.
+// countingLogger is a gorm logger that only counts SQL statements, for Options.Statements.
 type countingLogger struct {
 	logger.Interface
 	statements *atomic.Int64
@@ -72,11 +72,11 @@ type database struct {
 	logger      logger.Interface
 	graphs      *lru.Cache[models.Hash, *dag.Graph]
 	claimedRuns *lru.Cache[models.RunKey, *claimedRun]
-	// shared maps versions to weak pointers to their DAGs.
+	// shared maps a version's hash to a weak pointer to the compiled DAG that was passed to Versions.Share.
 	shared  *sync.Map
 	closers []io.Closer
 	clock   func() time.Time
-	// reserved is set when a file lock keeps other processes off, so that no lease need run out.
+	// reserved is set once Reserve has locked the SQLite file. No other scheduler or worker can then hold a lease.
 	reserved bool
 }
 
@@ -88,7 +88,7 @@ type dialect interface {
 	notify(ctx context.Context) error
 	// listen calls heard after each notify, and whenever one may have been missed, until ctx ends.
 	listen(ctx context.Context, heard func())
-	// migrate applies what is missing, while no other process does.
+	// migrate applies the missing migrations, under a lock that keeps other processes from doing the same.
 	migrate(ctx context.Context) error
 }
 
@@ -119,7 +119,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	return s, nil
 }
 
-// setting names Options.URL as users give it.
+// setting is the name by which users know Options.URL, for error messages.
 const setting = "--db (TIDEWAY_DB)"
 
 // Embedded reports whether the database is SQLite.
@@ -143,7 +143,7 @@ func (s *Store) Close() error {
 	return errors.Join(errs...)
 }
 
-// openPool returns the gorm handle of a connection pool, and has Close close that pool.
+// openPool returns a gorm handle for a connection pool, and registers the pool to be closed by Store.Close.
 func (s *database) openPool(pool *sql.DB, connections int, dialector gorm.Dialector) (*gorm.DB, error) {
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
@@ -162,7 +162,6 @@ func (s *database) openPool(pool *sql.DB, connections int, dialector gorm.Dialec
 	return db, db.Callback().Create().Before("gorm:create").Register("tideway:sentences", deriveSentences)
 }
 
-// read returns a handle for queries.
 func (s *database) read(ctx context.Context) *gorm.DB { return s.reader.WithContext(ctx) }
 
 // write runs change in a transaction, and then wakes the scheduler. change must write only through tx: SQLite has one

@@ -38,17 +38,17 @@ type (
 	// Credentials are tokens, sessions and sign-in links.
 	Credentials struct{ *database }
 	Dags        struct{ *database }
-	// Files are the blobs and trees that are shipped to workers. Storing them needs no Term: they do nothing until a
-	// DAG names them, and a large one would delay a standby's takeover.
+	// Files stores the blobs and trees that workers download. It writes without a Term, because a file has no effect
+	// until a DAG refers to it, and a large write within a Term would delay a standby's takeover.
 	Files         struct{ *database }
 	Grants        struct{ *database }
 	Logs          struct{ *database }
 	Notifications struct{ *database }
-	// Planner reads what package plan decides from.
+	// Planner reads the rows from which package plan makes its decisions.
 	Planner  struct{ *database }
 	Pools    struct{ *database }
 	Projects struct{ *database }
-	// Retention deletes old runs, and what only they used.
+	// Retention deletes old runs, and the versions and files that are no longer used.
 	Retention struct{ *database }
 	Runs      struct{ *database }
 	// Scans are requests that the scheduler read the DAG folder now.

@@ -24,7 +24,8 @@ func (s Tasks) itemOutputs(ctx context.Context, run models.RunKey, task models.T
 	return findAll[models.JSON](query, "read the outputs of task %s", task)
 }
 
-// counted leaves out the instance that sums up a mapped task, and the items that are left over from a longer list.
+// counted selects the instances i that count as work: ordinary tasks, and the current items of mapped tasks. It leaves
+// out the instance that sums up a mapped task, and items that are left over from a longer list.
 const counted = `i.items = 0 AND (i.map_index = -1 OR i.map_index <
 	(SELECT w.items FROM task_instances w WHERE w.run_key = i.run_key AND w.task_id = i.task_id AND w.map_index = -1))`
 
@@ -76,7 +77,7 @@ func (s Tasks) Outcomes(ctx context.Context, runs []models.RunKey) (outcomes []O
 	return outcomes, wrap(cmp.Or(err, rows.Err()), "read the results of tasks")
 }
 
-// Whole returns the instances of a run that have no index, without their outputs.
+// Whole returns one instance for each task of a run, without its outputs. The items of mapped tasks are left out.
 func (s Tasks) Whole(ctx context.Context, run models.RunKey) ([]models.TaskInstance, error) {
 	query := s.read(ctx).Omit("outputs").Where("run_key = ? AND map_index = ?", run, models.NoIndex)
 	return findAll[models.TaskInstance](query, "list the tasks of run %d", run)

@@ -9,8 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Scope returns the scope of an attempt, which reads tasks and variables from the database as they are named.
-// Each read is made through query, which gives it a context and may repeat it.
+// Scope returns the scope for an attempt's templates. It reads a task or a variable from the database only when a
+// template refers to it. Each read goes through query, which supplies the context and may retry.
 func (s Tasks) Scope(
 	run *models.DagRun, graph *dag.Graph, key models.AttemptKey, item models.JSON, opener dag.Opener, query func(func(context.Context) error) error,
 ) (*dag.Scope, error) {

@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// List returns all users by name.
+// List returns all users, ordered by name.
 func (s Users) List(ctx context.Context) ([]models.User, error) {
 	return findAll[models.User](s.read(ctx).Order("name"), "list users")
 }
@@ -19,7 +19,7 @@ func (s Users) Get(ctx context.Context, name models.UserName) (models.User, erro
 	return take[models.User](s.read(ctx).Where("name = ?", cleanText(string(name))), "read user %s", name)
 }
 
-// Like returns the user with a name, or else the oldest whose name is the same address in another letter case.
+// Like returns the user with this name. Failing that, an email address matches the oldest user in any letter case.
 func (s Users) Like(ctx context.Context, name models.UserName) (models.User, error) {
 	if user, err := s.Get(ctx, name); !errors.Is(err, ErrNotFound) {
 		return user, err
@@ -29,7 +29,7 @@ func (s Users) Like(ctx context.Context, name models.UserName) (models.User, err
 	return take[models.User](query, "read user %s", name)
 }
 
-// BySubject returns the user whom a provider knows by an id.
+// BySubject returns the user who has this subject id at an identity provider.
 func (s Users) BySubject(ctx context.Context, provider models.Provider, subject string) (models.User, error) {
 	query := s.read(ctx).Where("subject <> '' AND provider = ? AND subject = ?", provider, cleanText(subject))
 	return take[models.User](query, "look up a user")
@@ -85,14 +85,13 @@ func (s Users) Memberships(ctx context.Context, name models.UserName) ([]models.
 	return findAll[models.Membership](s.read(ctx).Where(&models.Membership{UserName: name}).Order("group_name, user_name"), "list groups")
 }
 
-// AddMember puts a user in a group, whatever their provider says from now on.
+// AddMember puts a user in a group. Sign-ins keep this membership, even if the identity provider does not report it.
 func (s Users) AddMember(ctx context.Context, group models.GroupName, name models.UserName) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&models.Membership{UserName: name, GroupName: group}).Error
 	}), "add %s to group %s", name, group)
 }
 
-// RemoveMember takes a user out of a group.
 func (s Users) RemoveMember(ctx context.Context, group models.GroupName, name models.UserName) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return needRows(tx.Exec("DELETE FROM memberships WHERE user_name = ? AND group_name = ?", name, group))

@@ -6,7 +6,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// List returns all variables by name, never nil.
+// List returns all variables, ordered by name. The slice is never nil.
 func (s Variables) List(ctx context.Context) ([]models.Variable, error) {
 	return findAll[models.Variable](s.read(ctx).Order("name"), "list variables")
 }
@@ -15,7 +15,6 @@ func (s Variables) Get(ctx context.Context, name string) (models.Variable, error
 	return take[models.Variable](s.read(ctx).Where("name = ?", cleanText(name)), "read variable %s", name)
 }
 
-// Set creates or replaces a variable.
 func (s Variables) Set(ctx context.Context, variable models.Variable) error {
 	err := s.writeChange(ctx, change{Kind: variablesChanged},
 		"INSERT INTO variables (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", variable.Name, variable.Value)

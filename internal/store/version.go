@@ -25,7 +25,7 @@ func (s Versions) Graph(ctx context.Context, version models.Hash) (*dag.Graph, e
 	return graphs[version], err
 }
 
-// Graphs is like Graph for several versions. A version that does not exist has no entry.
+// Graphs returns shared compiled DAGs by hash, which must not be changed. A version that does not exist has no entry.
 func (s Versions) Graphs(ctx context.Context, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
 	graphs, err := s.loadGraphs(s.read(ctx), versions)
 	return graphs, wrap(err, "read DAG versions")
@@ -46,7 +46,7 @@ func (s *database) sharedDag(version models.Hash) *dag.DAG {
 	return loan.Value()
 }
 
-// decodeError tells a fault in a stored DAG, which is permanent, from a failure to read the DAG.
+// decodeError says that a stored DAG cannot be decoded. Unlike a failed query, it will not go away on a retry.
 type decodeError struct{ error }
 
 func (e decodeError) Unwrap() error { return e.error }

@@ -26,9 +26,9 @@ func (s *database) leaseIsValid() clause.Expr {
 }
 
 // Register starts a worker's lease, and marks as lost every attempt that still runs under its name. The caller must
-// have reported the results on its disk, and must know that no process of those attempts is left. While an earlier
-// lease is valid, the name is given only to a caller that passes its session as previous. Register sets worker.Drained
-// to the stored value.
+// have reported the results on its disk, and must know that no process of those attempts is left. If the name still has
+// a valid lease, previous must be that lease's session, or Register fails with claim.ErrNameTaken. It sets
+// worker.Drained to the stored value.
 func (s Workers) Register(ctx context.Context, worker *models.Worker, previous models.Token) error {
 	queues, err := json.Marshal(worker.Queues)
 	if err != nil {
@@ -69,8 +69,8 @@ func isSession(worker *models.Worker) clause.Expr {
 	return gorm.Expr("name = ? AND session = ?", worker.Name, worker.Session)
 }
 
-// Heartbeat renews a worker's lease, also one that has run out, and reports whether an operator has drained it.
-// It fails with claim.ErrReplaced when the name is no longer the worker's.
+// Heartbeat renews a worker's lease, even if it has run out, and reports whether an operator has drained the worker. It
+// fails with claim.ErrReplaced if another process has taken the worker's name.
 func (s Workers) Heartbeat(ctx context.Context, worker *models.Worker) (drained bool, err error) {
 	result := s.heartbeats.WithContext(ctx).Raw("UPDATE workers SET heartbeat_at = ?, expires_at = ? WHERE ? RETURNING drained",
 		s.dialect.clock(0), s.dialect.clock(worker.Lease), isSession(worker)).Scan(&drained)
@@ -118,8 +118,8 @@ func (s Workers) Stop(ctx context.Context, worker *models.Worker) error {
 	}), "sign off worker %s", worker.Name)
 }
 
-// List returns all workers by name, never nil. The state of each is computed from its lease, its overload and its
-// drained flag.
+// List returns all workers, ordered by name, in a slice that is never nil. Each worker's state is computed from its
+// lease, its overload and its drained flag.
 func (s Workers) List(ctx context.Context) ([]models.Worker, error) {
 	query := s.read(ctx).Raw(`
 		SELECT name, session, host, version, format, slots, queues, lease, drained, overload, started_at, heartbeat_at, expires_at,

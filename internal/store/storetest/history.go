@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Connect opens a database past the store, through the drivers that it has registered.
+// Connect opens a plain SQL connection that bypasses the store, so that a test can read or write rows directly.
 func Connect(tb testing.TB, url string) *sql.DB {
 	tb.Helper()
 	driver, source := "pgx", url

@@ -42,7 +42,7 @@ func Open(tb testing.TB, options store.Options) *store.Store {
 	return s
 }
 
-// Lead begins a term that outlasts the test. Each call deposes the term of the one before.
+// Lead begins a scheduler's term whose lease outlasts the test. Each call ends the term of the previous call.
 func Lead(tb testing.TB, s *store.Store) *store.Term {
 	tb.Helper()
 	term, err := s.Cluster.Lead(tb.Context(), "test", "test", time.Hour)
