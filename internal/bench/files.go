@@ -44,8 +44,9 @@ func MeasureFiles(ctx context.Context, setup Setup, count int, idle time.Duratio
 			*figure = milliseconds(took)
 		}
 
+		// An exact copy of another file would be held back, in case that file is being moved.
 		dropped := time.Now()
-		if err := os.WriteFile(filepath.Join(r.path("dags"), "new.yaml"), []byte(text), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(r.path("dags"), "new.yaml"), []byte(text+"description: new\n"), 0o644); err != nil {
 			return result, err
 		}
 		if err := r.await(ctx, func() (bool, error) {

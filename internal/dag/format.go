@@ -62,12 +62,16 @@ func raiseFormat(format int, part reflect.Value) int {
 	case reflect.Pointer:
 		format = raiseFormat(format, part.Elem())
 	case reflect.Struct:
-		for _, field := range part.Fields() {
-			format = raiseFormat(format, field)
+		for i := range part.NumField() { //nolint:modernize // Value.Fields allocates for each field, and is much slower.
+			format = raiseFormat(format, part.Field(i))
 		}
-	case reflect.Slice, reflect.Map:
-		for _, element := range part.Seq2() {
-			format = raiseFormat(format, element)
+	case reflect.Slice:
+		for i := range part.Len() {
+			format = raiseFormat(format, part.Index(i))
+		}
+	case reflect.Map:
+		for entry := part.MapRange(); entry.Next(); {
+			format = raiseFormat(format, entry.Value())
 		}
 	default:
 	}
