@@ -137,9 +137,9 @@ func TestABacklogIsNotSentAgainButALostMessageIs(t *testing.T) {
 }
 
 func TestALostMessageDoesNotStarveBehindAnotherQueue(t *testing.T) {
-	fleet := workers(1, 2)
-	fleet[0].Queues = append(fleet[0].Queues, "rare")
-	s := New(Facts{Workers: fleet, Runs: []RunFacts{started(1, fan("rare", 1, dag.Task{Queue: "rare"})), started(2, fan("busy", 2, dag.Task{}))}}, nil, noon)
+	all := workers(1, 2)
+	all[0].Queues = append(all[0].Queues, "rare")
+	s := New(Facts{Workers: all, Runs: []RunFacts{started(1, fan("rare", 1, dag.Task{Queue: "rare"})), started(2, fan("busy", 2, dag.Task{}))}}, nil, noon)
 	s.offers.unresponsive["w0"] = missedOffer{at: noon}
 	runs := s.Next(noon).Runs
 	lost, taken := runs[0].Start[0], runs[1].Start

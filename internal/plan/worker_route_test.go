@@ -54,10 +54,10 @@ func TestAWorkerThatDoesNotAnswerIsPassedOver(t *testing.T) {
 }
 
 func TestWorkersThatRestAreNamedAndPinnedRunsGoToTheirOwn(t *testing.T) {
-	fleet := workers(2, 4)
-	fleet[0].State = models.WorkerDraining
-	fleet[1].State, fleet[1].Overload = models.WorkerOverloaded, "the load is above 8"
-	facts := Facts{Workers: fleet}
+	all := workers(2, 4)
+	all[0].State = models.WorkerDraining
+	all[1].State, all[1].Overload = models.WorkerOverloaded, "the load is above 8"
+	facts := Facts{Workers: all}
 	for i, pin := range []models.WorkerName{"", "w0", "w1", "w2", "w0"} {
 		d := fan("d", 1, dag.Task{})
 		d.Sticky = i == 4

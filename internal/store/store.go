@@ -1,8 +1,8 @@
 // Package store holds all SQL, for Postgres and SQLite. [Store] has parts such as Runs and Dags, and each of their
 // methods is one state change or one query. Files are named for their part; the db_ files are shared by all parts.
 //
-// Every state change is safe to repeat after an error that leaves its outcome unknown. A change that the scheduler must
-// learn of adds a row to the changes table in the same transaction.
+// Every state change, except the counting of sign-ins, is safe to repeat after an error that leaves its outcome unknown.
+// A change that the scheduler must learn of adds a row to the changes table in the same transaction.
 package store
 
 import (
