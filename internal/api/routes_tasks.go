@@ -11,7 +11,7 @@ import (
 
 const (
 	taskPath = runPath + "/tasks/{task_id}"
-	// CallbackPath, followed by a job's token, is the path that an external job calls when its state has changed.
+	// CallbackPath is where an external job reports that its state has changed. The job's token follows it.
 	CallbackPath = Prefix + "/callbacks/"
 )
 
