@@ -49,10 +49,7 @@ ALTER TABLE workers ADD COLUMN format integer NOT NULL DEFAULT 1;
 -- is still running cannot store a version, which migration 3 would miss.
 ALTER TABLE dag_versions ADD COLUMN compiler_format integer;
 UPDATE dag_versions SET compiler_format = 1;
--- +goose StatementBegin
-CREATE TRIGGER dag_versions_need_compiler_format BEFORE INSERT ON dag_versions WHEN NEW.compiler_format IS NULL
-BEGIN SELECT RAISE(ABORT, 'the database is newer than this binary: upgrade tideway'); END;
--- +goose StatementEnd
+ALTER TABLE dag_versions ALTER COLUMN compiler_format SET NOT NULL;
 
 -- A cause is a JSON document, and the sentence beside it is derived from it. Migration 3 fills these columns
 -- with the sentences of the first release, behind the mark 'sentence:'.

@@ -6,16 +6,16 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:50:02');
-INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:50:02');
-INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 00:50:02');
-INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 00:50:02');
+INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 02:27:32');
+INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 02:27:32');
+INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 02:27:32');
+INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 02:27:32');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('0b28cbfd4637adf3','','');
+INSERT INTO cluster VALUES('166745eb6841ad01','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -50,7 +50,7 @@ CREATE TABLE dag_versions (
     compiled   text NOT NULL,
     source     text NOT NULL,
     created_at datetime NOT NULL
-, compiler_format integer);
+, compiler_format integer NOT NULL);
 INSERT INTO dag_versions VALUES('0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','d',2,'{"format":2,"id":"d","syntax":"yaml","schedule":{"crons":["@daily"],"seed":"d","start":"2026-01-05T00:00:00Z","catchup":"all"},"params":[{"name":"region","type":"string","default":"eu"}],"max_active_runs":16,"tasks":[{"id":"list","rule":"all_success","commands":[{"script":{"source":"emit {\"items\":[\"a\",\"b\",\"c\"]}"}}],"produces":["listed"],"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"},{"id":"each","upstream":[{"from":"list"}],"rule":"all_success","for_each":{"language":"expr","source":"tasks.list.outputs.items"},"max_parallel":2,"commands":[{"args":[{"source":"until"},{"language":"template","source":"{{ item }}"}]}],"retry":{"delay":300000000000,"lost_limit":2},"pools":[{"pool":"p","slots":1}],"priority":1,"queue":"default"},{"id":"flaky","rule":"all_success","commands":[{"script":{"source":"need go"}}],"retry":{"limit":1,"delay":30000000000,"lost_limit":2},"priority":1,"queue":"default"},{"id":"sensor","rule":"all_success","commands":[{"script":{"source":"need go"}}],"wait":{"every":60000000000},"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"},{"id":"job","rule":"all_success","commands":[{"script":{"source":"ok"}}],"external":{"poll":{"script":{"source":"need go"}},"every":60000000000},"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"},{"id":"ask","rule":"all_success","wait":{"every":60000000000,"approval":{"message":{"source":"Ready?"}}},"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"},{"id":"child","rule":"all_success","sub_dag":{"id":{"source":"e"}},"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"},{"id":"last","upstream":[{"from":"each"},{"from":"flaky"},{"from":"sensor"},{"from":"job"},{"from":"ask"},{"from":"child"}],"rule":"all_success","commands":[{"args":[{"source":"emit"},{"language":"template","source":"{\"said\":\"{{ params.region }} {{ vars.v }} {{ tasks.job.outputs.id }}\"}"}]}],"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00',2);
 INSERT INTO dag_versions VALUES('14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','e',2,'{"format":2,"id":"e","syntax":"yaml","schedule":{"seed":"e"},"max_active_runs":16,"sticky":true,"shares_files":true,"tasks":[{"id":"a","rule":"all_success","commands":[{"script":{"source":"need go"}}],"wait":{"every":60000000000},"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00',2);
 INSERT INTO dag_versions VALUES('98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','other',1,'{"format":1,"id":"other","syntax":"yaml","paused":true,"schedule":{"crons":["@daily"],"seed":"other"},"max_active_runs":1,"tasks":[{"id":"a","rule":"all_success","wait":{"every":60000000000,"delay":{"source":"10s"}},"produces":["other"],"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00',2);
@@ -228,17 +228,17 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'','','','','','Ready?',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'{"outside":"Ready?","excerpt":"Ready?"}',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'e','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','YZDNRKY3QGGZ6PTRZCGVWUJR2L','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','UX7BXGQXOVFH3H4ZRJ3FGN5EW3','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','6JOXMCOTDQXZXE4JPHUK4F2DMP','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','H4X3KHVYJQDCEQ6XL4FHVJBU56','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","excerpt":"exit status 1"}',NULL);
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','RFG7YNKLQTJIAEZUESBRYS43BF','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','XAU7BYRE7MOZWMOMHO44XNGV5Z','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','YYQOJWVH7OA4N3RXC6YBYDZLTS','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','7YVLPTT6BBI32AJTGB4ER2ZQ2E','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','WOPO4S6CNETD3VMIJ46ODBP577','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','FUAOS7EYF24YI7B3EQWZELZFTW','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','Z5UIYDUB5TFUY3QHJRJNXOUYEV','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","excerpt":"exit status 1"}',NULL);
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','FB56SEOPUU4IXLE47MANBWQXAY','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','X7AIM2KY6AV53RTMCLEDIUJVYY','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','PYGEF4JIECOA35WAM7PQAFC453','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','DTNFWWCICU5QTLCU4TVGL72LVH','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','YNKID4QHEMZCCJULBTFQUTMD3S','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','MVJHFC3QYLSLJ7PABF4JOC2YK6','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','F6JO6JQYIBLOGWGS5GEQVHSH2U','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','DLTN5PDYRELGSS2ZXGPSLQPS67','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','GSIUF74BDNFPQR7PZ5LAQXHNCL','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
 INSERT INTO attempts VALUES(5,'b',-1,1,'queued','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,NULL,0,NULL,NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
@@ -309,7 +309,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 , format integer NOT NULL DEFAULT 1);
-INSERT INTO workers VALUES('w1','N45CN72VVID3RV5R7TKMGTSSAF','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
+INSERT INTO workers VALUES('w1','5AINCSGPDNNHXOYMHLU6KFJ5JG','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
@@ -474,8 +474,6 @@ BEGIN
     INSERT INTO changes (kind, run_key, task_id, map_index, number)
     VALUES ('attempt', NEW.run_key, NEW.task_id, NEW.map_index, NEW.number);
 END;
-CREATE TRIGGER dag_versions_need_compiler_format BEFORE INSERT ON dag_versions WHEN NEW.compiler_format IS NULL
-BEGIN SELECT RAISE(ABORT, 'the database is newer than this binary: upgrade tideway'); END;
 CREATE TRIGGER reason_alone AFTER UPDATE OF reason ON attempts WHEN NEW.reason <> '' AND NEW.cause IS NULL
 BEGIN
     UPDATE attempts SET cause = 'sentence:' || reason
