@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // Cause says why a run, a task or an attempt has ended, has stopped or is waiting. Code decides by the fields of a
@@ -114,7 +114,7 @@ func QuoteAround(text string, copied ...*Cause) *Cause {
 }
 
 // openingQuote matches a quotation mark, but not an apostrophe within a word.
-var openingQuote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"|\B'`) })
+var openingQuote = lazy.Regexp(`"|\B'`)
 
 // quote makes a cause for outside text. excerpt is that text without its known private data, and quote also removes the
 // quoted parts from it.

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -42,7 +41,7 @@ func inProject(do func(*call) error) func(*call) error {
 	}
 }
 
-var projectName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z][\w-]*$`) })
+var projectName = lazy.Regexp(`^[a-zA-Z][\w-]*$`)
 
 func createProject(c *call) error {
 	name, description := c.text("name"), c.text("description")

@@ -1,16 +1,15 @@
 package dag
 
 import (
-	"regexp"
-	"sync"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // The paths of built-in steps are globs, in which a backslash makes the next special character plain text.
 var (
-	globSpecial = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[*?[\]{}\\]`) })
-	globEscape  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\([*?[\]{}\\,!^-])`) })
+	globSpecial = lazy.Regexp(`[*?[\]{}\\]`)
+	globEscape  = lazy.Regexp(`\\([*?[\]{}\\,!^-])`)
 	// As in a shell, a bracket that is never closed and braces around a single word are plain text.
-	globWildcard = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[*?]|\[.+\]|\{.*(,|\.\.).*\}`) })
+	globWildcard = lazy.Regexp(`[*?]|\[.+\]|\{.*(,|\.\.).*\}`)
 )
 
 // EscapeGlob returns the glob that matches only name.

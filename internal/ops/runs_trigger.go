@@ -5,12 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -138,7 +137,7 @@ func (o Runs) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Tri
 	return o.describeRun(ctx, found)
 }
 
-var runIDPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN\pM_.~:+-]{1,250}$`) })
+var runIDPattern = lazy.Regexp(`^[\pL\pN\pM_.~:+-]{1,250}$`)
 
 func checkRunID(id models.RunID) error {
 	if !runIDPattern().MatchString(string(id)) || strings.Trim(string(id), ".") == "" || id == latest {

@@ -5,27 +5,24 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"sync"
 	"unicode"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // Patterns are used in place of url.Parse, which rejects many URLs that programs accept, such as one with several hosts
 // or a bare % in a password. Each is compiled when it is first needed, since every built-in step starts this binary.
 var (
 	// loginPattern matches "user:password" alone, or before the @ of a URL or of a MySQL address.
-	loginPattern = pattern(`^(?:[\w+.:-]+://[^\s:/]*:(\S+)@|[\w.@-]+:([^\s/]\S*)@|[\w.@-]+:([^\s/@:]*[^\s/@:\d][^\s/@:]*)$)`)
+	loginPattern = lazy.Regexp(`^(?:[\w+.:-]+://[^\s:/]*:(\S+)@|[\w.@-]+:([^\s/]\S*)@|[\w.@-]+:([^\s/@:]*[^\s/@:\d][^\s/@:]*)$)`)
 	// settingPattern matches a credential by its name, in a query, a connection string, a file of settings or JSON.
-	settingPattern = pattern(`(?i)(?:pass|passwd|password|passphrase|pwd|secret|token|key|sig|signature)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s&;,"'{[]+))`)
+	settingPattern = lazy.Regexp(`(?i)(?:pass|passwd|password|passphrase|pwd|secret|token|key|sig|signature)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s&;,"'{[]+))`)
 	// headerPattern matches the value of an Authorization header.
-	headerPattern = pattern(`(?i)^(?:authorization: *)?(?:bearer|basic|token) +(\S+)$`)
+	headerPattern = lazy.Regexp(`(?i)^(?:authorization: *)?(?:bearer|basic|token) +(\S+)$`)
 
 	// passwordPattern matches the password of a URL within a text, but not the port of a URL with an @ in its path.
-	passwordPattern = pattern(`(://[^\s:/?#"[]*:)(?:\d*[^\s\d/]\S*|\d+|/\S*)(@)|((?i:[?&;](?:password|pwd))=)[^\s&;"']+`)
+	passwordPattern = lazy.Regexp(`(://[^\s:/?#"[]*:)(?:\d*[^\s\d/]\S*|\d+|/\S*)(@)|((?i:[?&;](?:password|pwd))=)[^\s&;"']+`)
 )
-
-func pattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
 
 // HidePasswords masks the password of every URL in a message, whether or not that is a known secret.
 func HidePasswords(message string) string {

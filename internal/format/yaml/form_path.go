@@ -1,13 +1,12 @@
 package yaml
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
@@ -25,7 +24,7 @@ var (
 
 	// shellExpansion matches $NAME, ${...} and $(...). It does not match a name with lower-case letters, as in
 	// Outer$Inner.class or data_$folder$.
-	shellExpansion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(\{\w[^}]*\}|\(\w[^)]*\)|[A-Z][A-Z0-9_]*\b)`) })
+	shellExpansion = lazy.Regexp(`\$(\{\w[^}]*\}|\(\w[^)]*\)|[A-Z][A-Z0-9_]*\b)`)
 )
 
 // globTemplate is dataTemplate for globs. Only typed wildcards match: a * that comes from a template is plain text.

@@ -1,13 +1,12 @@
 package yaml
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
@@ -42,7 +41,7 @@ func (in *inspector) inspectTemplate(n *node, compiled dag.Expr) {
 	}
 }
 
-var schemePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*([A-Za-z][\w+.-]*):`) })
+var schemePattern = lazy.Regexp(`^\s*([A-Za-z][\w+.-]*):`)
 
 // typedScheme returns the scheme that text begins with, or "" if it has none or a template gives it.
 func typedScheme(text string) string {

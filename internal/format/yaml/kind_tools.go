@@ -1,11 +1,10 @@
 package yaml
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -38,9 +37,7 @@ var (
 		}
 		return arg
 	}))
-	leadingVariable = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:[\w.-]+=)?(\$\{[A-Z][A-Z0-9_]*\}|\$[A-Z][A-Z0-9_]*\b)`)
-	})
+	leadingVariable = lazy.Regexp(`^(?:[\w.-]+=)?(\$\{[A-Z][A-Z0-9_]*\}|\$[A-Z][A-Z0-9_]*\b)`)
 
 	classpathEntry = refine(unexpanded(textLeaf), func(r *reader, f field, entry dag.Value) dag.Value {
 		for part := range strings.SplitSeq(r.typedText(f), ":") {
