@@ -9,7 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// evaluate evaluates e in the instance's scope. as is the method of dag.Languages that gives the wanted type.
+// evaluate returns the value of an expression for a task instance. The last argument, such as dag.Languages.Bool,
+// chooses the type of that value.
 func evaluate[T any](s *State, ti *instance, e dag.Expr, as func(dag.Languages, dag.Expr, *dag.Scope) (T, error)) (T, error) {
 	scope, err := s.scopeOf(ti)
 	if err != nil {

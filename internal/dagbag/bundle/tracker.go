@@ -103,7 +103,8 @@ func (t *Tracker) track(key Key, selected *Selection) *Tracked {
 	return b
 }
 
-// timeFiles sets b.EditedAt. It returns the signature and the newest mtime of all entries, and the unsettled files.
+// timeFiles finds the files of a bundle that are still being written, and sets b.EditedAt to when that began. It also
+// returns a signature of all entries, which changes with any of them, and their newest modification time.
 func (t *Tracker) timeFiles(b *Tracked, entries []*scan.Entry) (all scan.Signature, modified int64, changing map[string]bool) {
 	changing = map[string]bool{}
 	for _, e := range entries {

@@ -74,7 +74,8 @@ func (p *Publisher) Refresh(ctx context.Context) (edited bool, err error) {
 		return false, err
 	}
 	if s := p.stored; s != nil && slices.Equal(pools, s.pools) && slices.Equal(uploads, s.uploads) {
-		// Only a deploy and the Publisher add DAGs, so a count shows any deletion.
+		// With the uploads unchanged, nobody else has added a DAG, so an equal count means that none was deleted
+		// either.
 		if count, err := p.store.Dags.PublishedCount(ctx); err != nil || count == len(s.dags)+len(s.uploaded) {
 			return false, err
 		}

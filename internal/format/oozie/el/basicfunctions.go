@@ -17,7 +17,7 @@ import (
 // TimeLayout is how Oozie writes a time, in UTC.
 const TimeLayout = "2006-01-02T15:04Z"
 
-// basicFunctions returns the functions that have no prefix.
+// basicFunctions returns Oozie's EL functions whose names have no prefix such as wf: or coord:, for example concat.
 func basicFunctions() Functions {
 	texts := func(count int, call func(Args) (Value, error)) Function {
 		return Function{Params: slices.Repeat([]Type{Text}, count), Call: call}
