@@ -47,15 +47,20 @@ type Options struct {
 	Statements *atomic.Int64
 }
 
-// countingLogger is a gorm logger that only counts SQL statements, for Options.Statements.
-type countingLogger struct {
+// observer is a gorm logger that logs nothing. It counts statements for Options.Statements, and keeps the latest fault
+// of the disk for Cluster.Check.
+type observer struct {
 	logger.Interface
 	statements *atomic.Int64
+	diskFault  atomic.Pointer[diskFault]
 }
 
-func (l countingLogger) Trace(context.Context, time.Time, func() (string, int64), error) {
-	if l.statements != nil {
-		l.statements.Add(1)
+func (o *observer) Trace(_ context.Context, _ time.Time, _ func() (string, int64), err error) {
+	if o.statements != nil {
+		o.statements.Add(1)
+	}
+	if err != nil && diskFailed(err) {
+		o.diskFault.Store(&diskFault{err: err, at: time.Now()})
 	}
 }
 
@@ -69,7 +74,7 @@ type database struct {
 	heartbeats  *gorm.DB
 	dialect     dialect
 	waker       *waker
-	logger      logger.Interface
+	observer    *observer
 	graphs      *lru.Cache[models.Hash, *dag.Graph]
 	claimedRuns *lru.Cache[models.RunKey, *claimedRun]
 	// shared maps a version's hash to a weak pointer to the compiled DAG that was passed to Versions.Share.
@@ -96,7 +101,7 @@ type dialect interface {
 // Its error is one line that names the setting and holds no password.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	const cached = 256
-	s := newStore(&database{shared: &sync.Map{}, clock: options.Clock, logger: countingLogger{logger.Discard, options.Statements}})
+	s := newStore(&database{shared: &sync.Map{}, clock: options.Clock, observer: &observer{Interface: logger.Discard, statements: options.Statements}})
 	// These fail only for a size below 1.
 	s.graphs, _ = lru.New[models.Hash, *dag.Graph](cached)
 	s.claimedRuns, _ = lru.New[models.RunKey, *claimedRun](cached)
@@ -153,7 +158,7 @@ func (s *database) openPool(pool *sql.DB, connections int, dialector gorm.Dialec
 		DisableAutomaticPing:   true,
 		TranslateError:         true,
 		CreateBatchSize:        batchSize,
-		Logger:                 s.logger,
+		Logger:                 s.observer,
 		NowFunc:                s.Now,
 	})
 	if err != nil {
