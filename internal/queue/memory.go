@@ -74,4 +74,6 @@ func (m *Memory) take(receiver Receiver) (attempt models.AttemptKey, retry <-cha
 	return models.AttemptKey{}, m.sent
 }
 
+func (m *Memory) Check(context.Context) error { return nil }
+
 func (m *Memory) Close() error { return nil }

@@ -30,6 +30,8 @@ type Queue interface {
 	// Receive takes messages for a receiver. When ctx ends it takes no more, waits for the running calls of Handle,
 	// and returns nil. A message taken just as ctx ends is still handled.
 	Receive(ctx context.Context, receiver Receiver) error
+	// Check returns nil if messages can be carried, and else an *outage.Error with the cause and its fix.
+	Check(ctx context.Context) error
 	// Close releases the queue. Call it after Send and Receive have returned.
 	Close() error
 }

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"context"
 	"syscall"
 	"testing"
 
@@ -11,23 +12,43 @@ import (
 // RedisServer is a Redis that one test has to itself.
 type RedisServer struct{ *Server }
 
-// StartRedis starts a server without persistence, and removes it when the test ends.
-func StartRedis(tb testing.TB) *RedisServer {
+// StartRedis starts a server without persistence, and removes it when the test ends. The options are added to its
+// command line.
+func StartRedis(tb testing.TB, options ...string) *RedisServer {
 	tb.Helper()
-	program, srv := findProgram(tb, "redis-server", "redis-server", "redis"), newServer(tb, readyLine)
+	return startRedis(tb, findProgram(tb, "redis-server", "redis-server", "redis"), options)
+}
+
+// StartValkey is StartRedis for Valkey.
+func StartValkey(tb testing.TB, options ...string) *RedisServer {
+	tb.Helper()
+	return startRedis(tb, findProgram(tb, "valkey-server", "valkey-server", "valkey"), options)
+}
+
+func startRedis(tb testing.TB, program string, options []string) *RedisServer {
+	tb.Helper()
+	srv := newServer(tb, readyLine)
 	require.NoError(tb, srv.startOnFreePort(func(port string) []string {
-		return []string{program, "--bind", loopback, "--port", port, "--save", "", "--appendonly", "no"}
+		return append([]string{program, "--bind", loopback, "--port", port, "--save", "", "--appendonly", "no"}, options...)
 	}))
 	srv.URL = "redis://" + srv.address()
 	return &RedisServer{srv}
 }
 
+// Address returns the server's host and port.
+func (r *RedisServer) Address() string { return r.address() }
+
+// Do runs a command as the default user.
+func (r *RedisServer) Do(command ...any) *redis.Cmd {
+	client := redis.NewClient(&redis.Options{Addr: r.address(), Protocol: 2})
+	defer client.Close()
+	return client.Do(context.Background(), command...)
+}
+
 // Flush deletes every key and leaves connections open.
 func (r *RedisServer) Flush() {
 	r.tb.Helper()
-	client := redis.NewClient(&redis.Options{Addr: r.address()})
-	defer client.Close()
-	require.NoError(r.tb, client.FlushAll(r.tb.Context()).Err())
+	require.NoError(r.tb, r.Do("FLUSHALL").Err())
 }
 
 // Freeze suspends a running server until Thaw: connections open, but get no answer.
