@@ -25,19 +25,31 @@ type Term struct {
 // Lead begins a term, or returns nil if another scheduler holds the lease. When it returns a term, every transaction of
 // the earlier terms has ended, including those of the same scheduler.
 func (s Cluster) Lead(ctx context.Context, holder models.Token, host string, lease time.Duration) (*Term, error) {
+	return s.lead(ctx, holder, host, lease, false)
+}
+
+// Relieve is like Lead, but also takes the lease from a scheduler that has recorded a fault. The caller should have no
+// fault itself, or the two would take the lease from each other in turn.
+func (s Cluster) Relieve(ctx context.Context, holder models.Token, host string, lease time.Duration) (*Term, error) {
+	return s.lead(ctx, holder, host, lease, true)
+}
+
+func (s Cluster) lead(ctx context.Context, holder models.Token, host string, lease time.Duration, fromFaulty bool) (*Term, error) {
+	now := s.dialect.clock(0)
 	var fences []int64
 	err := s.heartbeats.WithContext(ctx).Raw(`
-		UPDATE scheduler_lease SET fence = fence + 1, holder = ?, host = ?, expires_at = ?
-		WHERE holder = ? OR expires_at IS NULL OR expires_at < ? OR ?
+		UPDATE scheduler_lease SET fence = fence + 1, holder = ?, host = ?, expires_at = ?,
+			fault_until = CASE WHEN holder = ? THEN fault_until END
+		WHERE holder = ? OR expires_at IS NULL OR expires_at < ? OR ? OR (? AND fault_until >= ?)
 		RETURNING fence`,
-		holder, host, s.dialect.clock(lease), holder, s.dialect.clock(0), s.reserved).Scan(&fences).Error
+		holder, host, s.dialect.clock(lease), holder, holder, now, s.reserved, fromFaulty, now).Scan(&fences).Error
 	if err != nil || len(fences) == 0 {
 		return nil, wrap(err, "take the scheduler's lease")
 	}
 	return &Term{database: s.database, Files: s.store.Files, fence: fences[0], lease: lease}, nil
 }
 
-// Renew extends the lease. It fails with ErrLeaseLost after a takeover.
+// Renew extends the lease, even if it has run out or was given up. It fails with ErrLeaseLost after a takeover.
 func (t *Term) Renew(ctx context.Context) error {
 	result := t.heartbeats.WithContext(ctx).Exec(
 		"UPDATE scheduler_lease SET expires_at = ? WHERE fence = ?", t.dialect.clock(t.lease), t.fence)
@@ -51,6 +63,27 @@ func (t *Term) Renew(ctx context.Context) error {
 func (t *Term) Resign(ctx context.Context) error {
 	err := t.heartbeats.WithContext(ctx).Exec("UPDATE scheduler_lease SET expires_at = NULL WHERE fence = ?", t.fence).Error
 	return wrap(err, "give up the scheduler's lease")
+}
+
+// RecordFault tells standbys and people what keeps this scheduler from working. The record lasts as long as a lease, so
+// it must be repeated. The zero fault clears it. RecordFault fails with ErrLeaseLost after a takeover.
+func (t *Term) RecordFault(ctx context.Context, fault models.SchedulerFault) error {
+	until := t.dialect.clock(t.lease)
+	if fault.Kind == "" {
+		until = gorm.Expr("NULL")
+	}
+	result := t.heartbeats.WithContext(ctx).Exec(
+		"UPDATE scheduler_lease SET fault_kind = ?, fault_cause = ?, fault_until = ? WHERE fence = ?", fault.Kind, fault.Cause, until, t.fence)
+	if result.Error == nil && result.RowsAffected == 0 {
+		return ErrLeaseLost
+	}
+	return wrap(result.Error, "record the scheduler's fault")
+}
+
+// SchedulerFault returns the fault of the scheduler that holds the lease or held it last. It is zero if there is none.
+func (s Cluster) SchedulerFault(ctx context.Context) (models.SchedulerFault, error) {
+	query := s.read(ctx).Raw("SELECT fault_kind AS kind, fault_cause AS cause FROM scheduler_lease WHERE fault_until >= ?", s.dialect.clock(0))
+	return scan[models.SchedulerFault](query, "read the scheduler's fault")
 }
 
 // ActiveScheduler returns the host of the scheduler that holds a valid lease, or "" if none does.

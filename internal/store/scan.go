@@ -18,7 +18,8 @@ func (t *Term) OfferScans(ctx context.Context) error {
 // Offered reports whether a scheduler is active that answers scan requests.
 func (s Scans) Offered(ctx context.Context) (bool, error) {
 	var count int64
-	err := s.read(ctx).Table("scheduler_lease").Where("scanning_fence = fence AND expires_at >= ?", s.dialect.clock(0)).Count(&count).Error
+	err := s.read(ctx).Table("scheduler_lease").Where("scanning_fence = fence AND expires_at >= ?", s.dialect.clock(0)).
+		Where("(fault_until IS NULL OR fault_kind <> ?)", models.SchedulerFolderDown).Count(&count).Error
 	return count > 0, wrap(err, "read the scheduler's lease")
 }
 

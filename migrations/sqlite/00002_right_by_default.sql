@@ -74,3 +74,9 @@ END;
 ALTER TABLE dag_errors ADD COLUMN brief text NOT NULL DEFAULT '';
 ALTER TABLE dag_errors ADD COLUMN about text NOT NULL DEFAULT '';
 UPDATE dag_errors SET brief = substr(message, 1, instr(message, '": ')) WHERE message LIKE '%DAG "%": %';
+
+-- What keeps the last holder of the lease from working. The fault holds until fault_until, which the scheduler keeps
+-- moving, so the fault of a scheduler that was killed does not stay.
+ALTER TABLE scheduler_lease ADD COLUMN fault_kind text NOT NULL DEFAULT '';
+ALTER TABLE scheduler_lease ADD COLUMN fault_cause text NOT NULL DEFAULT '';
+ALTER TABLE scheduler_lease ADD COLUMN fault_until datetime;

@@ -352,7 +352,10 @@ CREATE TABLE public.scheduler_lease (
     holder text NOT NULL,
     host text NOT NULL,
     expires_at timestamp with time zone,
-    scanning_fence bigint DEFAULT '-1'::integer NOT NULL
+    scanning_fence bigint DEFAULT '-1'::integer NOT NULL,
+    fault_kind text DEFAULT ''::text NOT NULL,
+    fault_cause text DEFAULT ''::text NOT NULL,
+    fault_until timestamp with time zone
 );
 CREATE TABLE public.schedules (
     id bigint NOT NULL,
@@ -483,17 +486,17 @@ INSERT INTO public.asset_marks VALUES ('report', 'listed');
 INSERT INTO public.attempts VALUES (1, 'ask', -1, 1, 'waiting', 'idle', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, '', '', '', '', '', 'Ready?', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, '{"outside":"Ready?","excerpt":"Ready?"}', NULL);
 INSERT INTO public.attempts VALUES (1, 'child', -1, 1, 'waiting', 'child', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, 'e', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
 INSERT INTO public.attempts VALUES (2, 'a', -1, 1, 'waiting', 'idle', '98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '', '', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:10+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'list', -1, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'IL3AT5QLPKY7YU5SESCRLGQZLK', '', '', '', false, false, NULL, '{"items":["a","b","c"]}', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'flaky', -1, 1, 'failed', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', '4NSTOJ35ZDRTVALUCPLSVF6PQS', '', '', 'exit status 1', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '{"outside":"exit status 1","excerpt":"exit status 1"}', NULL);
-INSERT INTO public.attempts VALUES (1, 'sensor', -1, 1, 'waiting', 'check', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'OTOT27ZNGHZAOMY3EIP7IYB4YK', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 1, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'QJ7HDCASQLJA6QVVWWKTQND2NX', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 0, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'WAVBM3CF4JYZD4LIP4HRHKHFTD', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'job', -1, 1, 'waiting', 'poll', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'Z65DGEDPZPHCAFVV7PTK66NKWK', '', '', '', false, false, NULL, '{"id":"7"}', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (3, 'a', -1, 1, 'waiting', 'check', '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '@w1', NULL, '', 'w1', 'OMGYKU3TUPSHFBA6X2RH4F5NFQ', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 2, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'TCPQVWM32M2NOAHPIVUHK3BQ3X', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (4, 'a', -1, 1, 'running', 'run', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', '@w1', NULL, '', 'w1', 'GCPBOIOC36QW6SJTYXWL246QKU', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000001+00', NULL, '2026-01-05 10:30:00.000001+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'list', -1, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'N24HQYYAJNN2KCSSN63T5HANKN', '', '', '', false, false, NULL, '{"items":["a","b","c"]}', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'flaky', -1, 1, 'failed', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'EUFC6JNRKHKJTDYK2KOFHSEHDM', '', '', 'exit status 1', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '{"outside":"exit status 1","excerpt":"exit status 1"}', NULL);
+INSERT INTO public.attempts VALUES (1, 'sensor', -1, 1, 'waiting', 'check', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'IAZYZ5FVOXC2ST6JI65VWCDFJW', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 1, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'GWN7NMQOKQTYJFBRXS3D4DG2R6', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 0, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'IQR76VPRA3I74CHFCFU6KLBQIA', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'job', -1, 1, 'waiting', 'poll', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'JSQ6OKS4TUENKZPKY4LKQFXSO5', '', '', '', false, false, NULL, '{"id":"7"}', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (3, 'a', -1, 1, 'waiting', 'check', '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '@w1', NULL, '', 'w1', '3XV5KTZSHV75UZZFQ7NR5FHB35', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 2, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'EHBQW2UJSEKCVCTJJ7NIIMSCCW', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (4, 'a', -1, 1, 'running', 'run', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', '@w1', NULL, '', 'w1', 'CXE36ZF5E3ZUIOKGCQHDJIODL2', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000001+00', NULL, '2026-01-05 10:30:00.000001+00', NULL, 0, NULL, NULL);
 INSERT INTO public.attempts VALUES (5, 'b', -1, 1, 'queued', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, NULL, NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (5, 'a', -1, 1, 'running', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', 'w1', 'NFL45D4GM7NTIFJEHQ4SKC4X2L', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, '2026-01-05 10:30:00.000002+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (5, 'a', -1, 1, 'running', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', 'w1', 'JXD76USEPM2WIG2B4AWEVQYABM', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, '2026-01-05 10:30:00.000002+00', NULL, 0, NULL, NULL);
 INSERT INTO public.audit_entries VALUES (1, '2026-01-05 10:30:00+00', 'ann', 'database', '', 'backfill.create', 'default', 'other', '{"from":"2026-01-01","to":"2026-01-02"}');
 INSERT INTO public.audit_entries VALUES (2, '2026-01-05 10:30:00.000001+00', 'ann', 'database', '', 'run.trigger', 'default', 'p.f manual__2026-01-05T10:30:00.000001+00:00', '');
 INSERT INTO public.audit_entries VALUES (3, '2026-01-05 10:30:00.000002+00', 'ann', 'database', '', 'run.trigger', 'default', 'o.workflow manual__2026-01-05T10:30:00.000002+00:00', '');
@@ -501,7 +504,7 @@ INSERT INTO public.backfill_dates VALUES (1, 1, '2026-01-02 00:00:00+00', '2026-
 INSERT INTO public.backfill_dates VALUES (1, 0, '2026-01-01 00:00:00+00', '2025-12-31 00:00:00+00', '2026-01-01 00:00:00+00', 'create');
 INSERT INTO public.backfills VALUES (1, 'other', 'running', '2026-01-01 00:00:00+00', '2026-01-02 23:59:59.999999+00', 'none', false, 1, '{}', '', '2026-01-05 10:30:00+00', NULL);
 INSERT INTO public.blobs VALUES ('06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8', '\x00ff', '2026-01-05 10:30:00.000002+00');
-INSERT INTO public.cluster VALUES ('6e85f6b9c20f4ec2', '', '');
+INSERT INTO public.cluster VALUES ('42a76e1a5193532b', '', '');
 INSERT INTO public.dag_runs VALUES (1, 'd', 'scheduled__2026-01-05T00:00:00+00:00', 'scheduled', 'running', '', '', 0, '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '{"region":"eu"}', NULL, '{}', 'null', 0, '', 0, false, 'waived', NULL, '', '', '', '2026-01-05 00:00:00+00', '2026-01-04 00:00:00+00', '2026-01-05 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
 INSERT INTO public.dag_runs VALUES (2, 'other', 'backfill__2026-01-01T00:00:00+00:00', 'backfill', 'running', '', '', 0, '98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '', '{}', NULL, '{}', 'null', 0, '', 1, true, '', NULL, '', '', '', '2026-01-01 00:00:00+00', '2025-12-31 00:00:00+00', '2026-01-01 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
 INSERT INTO public.dag_runs VALUES (3, 'e', 'sub__1:child:1', 'sub', 'running', '', '', 0, '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '{}', NULL, '{}', 'null', 0, '', 0, false, '', '{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1,"tick_date":"2026-01-05T00:00:00Z"}', '', 'w1', '', '2026-01-05 00:00:00+00', '2026-01-04 00:00:00+00', '2026-01-05 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
@@ -519,10 +522,10 @@ INSERT INTO public.dags VALUES ('report', 'default', 'd.yaml', 'be4fdde81655b016
 INSERT INTO public.dags VALUES ('d', 'default', 'd.yaml', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', false, false, false, NULL, '87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755', '2026-01-05 10:30:00+00', '2026-01-05 00:00:00+00', 1, '2026-01-05 10:30:00+00', '', '', '2026-01-05 10:30:00+00');
 INSERT INTO public.dags VALUES ('p.f', 'default', 'd.yaml', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', false, false, false, NULL, 'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855', '2026-01-05 10:30:00+00', NULL, 1, '2026-01-05 10:30:00+00', '', '', '2026-01-05 10:30:00+00');
 INSERT INTO public.dags VALUES ('o.workflow', 'default', 'd.yaml', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', false, false, false, NULL, 'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855', '2026-01-05 10:30:00+00', NULL, 1, '2026-01-05 10:30:00+00', '', '', '2026-01-05 10:30:00+00');
-INSERT INTO public.holds VALUES ('0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663', '2026-01-05 10:45:00+00');
+INSERT INTO public.holds VALUES ('0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('tree', '2026-01-05 10:45:00.000002+00');
@@ -530,11 +533,11 @@ INSERT INTO public.log_chunks VALUES (1, 'each', 1, 1, 0, '\x736f2066617220ff0a'
 INSERT INTO public.pools VALUES ('p', 2, false);
 INSERT INTO public.scan_requests VALUES (1, 'p.f', 'manual__2026-01-05T10:30:00.000001+00:00', '{}', '', '');
 INSERT INTO public.scan_requests VALUES (2, 'o.workflow', 'manual__2026-01-05T10:30:00.000002+00:00', '{}', '', '');
-INSERT INTO public.scheduler_lease VALUES (1, 'test', 'test', '2026-01-05 11:30:00+00', -1);
-INSERT INTO public.schema_versions VALUES (1, 0, true, '2027-01-01 00:50:03.352617');
-INSERT INTO public.schema_versions VALUES (2, 1, true, '2027-01-01 00:50:03.360467');
-INSERT INTO public.schema_versions VALUES (3, 2, true, '2027-01-01 00:50:03.426318');
-INSERT INTO public.schema_versions VALUES (4, 3, true, '2027-01-01 00:50:03.439103');
+INSERT INTO public.scheduler_lease VALUES (1, 'test', 'test', '2026-01-05 11:30:00+00', -1, '', '', NULL);
+INSERT INTO public.schema_versions VALUES (1, 0, true, '2027-01-01 03:05:52.76835');
+INSERT INTO public.schema_versions VALUES (2, 1, true, '2027-01-01 03:05:52.774732');
+INSERT INTO public.schema_versions VALUES (3, 2, true, '2027-01-01 03:05:52.867527');
+INSERT INTO public.schema_versions VALUES (4, 3, true, '2027-01-01 03:05:52.88687');
 INSERT INTO public.task_instances VALUES (1, 'last', -1, 'pending', '', false, 0, '', 0, 0, 0, '', NULL, NULL, NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'ask', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'child', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 1, '', NULL);
@@ -561,7 +564,7 @@ INSERT INTO public.task_instances VALUES (5, 'a', -1, 'running', '', false, 0, '
 INSERT INTO public.tree_files VALUES ('tree', 'x.sh', 493, '06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8');
 INSERT INTO public.trees VALUES ('tree', '.', '2026-01-05 10:30:00.000002+00');
 INSERT INTO public.variables VALUES ('v', 'größe');
-INSERT INTO public.workers VALUES ('w1', 'C6YGNFN5NO5ITDET3FUVNNYHLL', '', '', 'active', 4, '["default"]', 60000000000, false, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', 2);
+INSERT INTO public.workers VALUES ('w1', 'LOC3WPOOMA2BYQIMXK6EC327BB', '', '', 'active', 4, '["default"]', 60000000000, false, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', 2);
 SELECT pg_catalog.setval('public.audit_entries_id_seq', 3, true);
 SELECT pg_catalog.setval('public.backfills_id_seq', 1, true);
 SELECT pg_catalog.setval('public.changes_id_seq', 35, true);
