@@ -70,12 +70,19 @@ func (a *attempt) runLogged(ctx context.Context, command runner.Command) (outcom
 	})
 	exit, err := a.Runner.Run(ctx, a.space, command)
 	a.ran = a.ran || exit.Started()
-	return outcome{Exit: exit, lastOutput: command.LastOutput()}, err
+	end := outcome{Exit: exit, lastOutput: command.LastOutput()}
+	if len(exit.LeftBehind) > 0 {
+		a.log.note("stopped what the command had left running: " + a.mask.Text(dag.JoinFew(exit.LeftBehind, 10)))
+	}
+	return end, err
 }
 
 // render evaluates a command's templates. The request has a name only if the command is a built-in step.
 func (a *attempt) render(ctx context.Context, command *dag.Command) (rendered runner.Command, request step.Request, err error) {
 	rendered = runner.Command{Shell: command.Shell, AllowClosedPipes: a.allowClosedPipes, Grace: a.KillGrace, Leftovers: a.task.Leftovers}
+	if external := a.task.External; external != nil {
+		rendered.SubmitsJob = command != &external.Poll && command != external.Cancel
+	}
 	scope, err := a.scope(ctx)
 	if err != nil {
 		return rendered, request, err

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
@@ -19,48 +17,38 @@ const (
 	maxLingerTime = 30 * time.Second
 )
 
-// remainingSessions returns the sessions in which processes of the task may remain once the leader is reaped.
-func (t *task) remainingSessions() (sessions []session) {
+// leftoverSelector is the task's selector once its leader is reaped.
+func (t *task) leftoverSelector() selector {
+	s := t.selector()
 	// If a process has the leader's id, the kernel has reused the id, which it does only once the session is empty.
-	if !exists(t.leader.Pid) {
-		sessions = append(sessions, t.session())
+	if exists(t.leader.Pid) {
+		s.sessions = nil
 	}
-	if t.FollowOutput && t.output.hasWriters() {
-		sessions = append(sessions, sessionsWritingTo(t.output.id)...)
+	// Reading the descriptors of every process is slow, and needless if the pipe is closed.
+	if !t.output.hasWriters() {
+		s.outputs = nil
 	}
-	return sessions
+	return s
 }
 
-// leftNothing reports whether a short task surely has no process left, without listing all processes. Process ids are
-// given out in order, so only the ids between the leader's and the newest can be the task's.
-func (t *task) leftNothing() bool {
-	// Only a task shorter than a second qualifies, since in that time process ids cannot have wrapped around.
-	const mostIDs, longest = 200, time.Second
+func (t *task) leftovers() []process {
+	s := t.leftoverSelector()
+	// Process ids are given out in order, so only the ids between the leader's and the newest can be the task's. That
+	// holds only for a task shorter than a second, in which time the ids cannot have wrapped around.
+	const mostIDs, longest = 1000, time.Second
 	newest := newestProcessID()
-	if newest < t.leader.Pid || newest > t.leader.Pid+mostIDs || time.Since(t.startedAt) > longest ||
-		t.session().mainGroup().exists() || t.output.hasWriters() {
-		return false
+	if newest >= t.leader.Pid && newest <= t.leader.Pid+mostIDs && time.Since(t.startedAt) <= longest {
+		return s.find(idsBetween(t.leader.Pid, newest), newest)
 	}
-	for pid := t.leader.Pid + 1; pid <= newest; pid++ {
-		if sid, err := unix.Getsid(pid); err == nil && session(sid) == t.session() {
-			return false
-		}
+	found := s.findAll()
+	// Where the newest id is not known, one search can miss a process whose parent forked it and exited meanwhile.
+	if len(found) == 0 && t.session().mainGroup().exists() {
+		found = s.findAll()
 	}
-	return true
+	return found
 }
 
-func (t *task) leftovers() []group {
-	if t.leftNothing() {
-		return nil
-	}
-	sessions := t.remainingSessions()
-	// A single list can miss a process that was forked while it was being made, by a parent that then exited.
-	groups := liveGroups(sessions...)
-	if len(groups) == 0 && t.session().mainGroup().exists() {
-		groups = liveGroups(sessions...)
-	}
-	return groups
-}
+func (t *task) leftoverGroups() []group { return t.selector().groups(t.leftovers()) }
 
 func (t *task) hasLeftovers() bool { return len(t.leftovers()) > 0 }
 
@@ -87,25 +75,30 @@ func (t *task) linger() {
 	})
 }
 
-// endLeftovers sends SIGTERM to the leftover processes and SIGKILL after the grace period. It returns their names.
-func (t *task) endLeftovers() (names []string) {
-	groups := t.leftovers()
-	if len(groups) == 0 {
-		return nil
+// endLeftovers sends SIGTERM to the leftover processes and SIGKILL after the grace period. It returns their names, with
+// those of daemons apart.
+func (t *task) endLeftovers() (names, daemons []string) {
+	left := t.leftovers()
+	if len(left) == 0 {
+		return nil, nil
 	}
-	for _, pid := range members(t.remainingSessions()...) {
-		if name := describe(commandLine(pid)); !slices.Contains(names, name) {
-			names = append(names, name)
+	for _, p := range left {
+		list := &names
+		if p.daemon {
+			list = &daemons
+		}
+		if name := describe(commandLine(p.pid)); !slices.Contains(*list, name) {
+			*list = append(*list, name)
 		}
 	}
 	terminatedAt := t.stoppedAt
 	if !t.stopped() {
-		terminate(groups)
+		terminate(t.selector().groups(left))
 		terminatedAt = time.Now()
 	}
 	pollUntil(terminatedAt.Add(t.Grace), func() bool { return !t.hasLeftovers() })
-	killUntilGone(t.leftovers)
-	return names
+	killUntilGone(t.leftoverGroups)
+	return names, daemons
 }
 
 var scriptPath = regexp.MustCompile(`^\./\S+$|^\S+\.(sh|bash|py|pl|rb|js|R)$`)

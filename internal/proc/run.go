@@ -1,7 +1,8 @@
 // Package proc runs a task's subprocess and sees to it that nothing the task started outlives it.
 //
 // Each task leads a session of its own. That gives it its own process group and no controlling terminal, and
-// lets us find children that moved to another group, as timeout(1) does. Only setsid(2) leaves a session.
+// lets us find children that moved to another group, as timeout(1) does. A process that leaves the session with
+// setsid(2) is found by the mark that it has inherited: see mark_linux.go. No process is adopted, so init reaps orphans.
 //
 // A second process, the watcher, kills the tasks when the worker cannot: when it has died, or is frozen or
 // cut off for longer than its lease.
@@ -16,6 +17,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -38,9 +40,8 @@ type Command struct {
 	Grace time.Duration
 	// AwaitLeftovers makes Run wait for processes that outlive a successful command. Otherwise Run ends them.
 	AwaitLeftovers bool
-	// FollowOutput also counts as leftovers the processes that have left the session and still print to Output. A
-	// daemon that is meant to stay has closed Output, since it would otherwise get SIGPIPE when it next prints.
-	FollowOutput bool
+	// KeepDetached lets the processes that have left the task's session live on, however the task ends.
+	KeepDetached bool
 	// Confine, when set, restricts the thread that starts the process. The process inherits those restrictions.
 	Confine func() error
 }
@@ -56,6 +57,8 @@ type Result struct {
 	Expired bool
 	// Leftovers names the processes that outlived the command, and had to be ended.
 	Leftovers []string
+	// Daemons is like Leftovers, for the processes that had left both the task's session and its Output.
+	Daemons []string
 }
 
 const (
@@ -81,6 +84,9 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 	defer out.close()
 
 	t := &task{Command: cmd, output: out, startedAt: time.Now()}
+	if !cmd.KeepDetached {
+		t.mark = newMark()
+	}
 	defer w.forget(t)
 	// The parent-death signal is sent when the thread that forked ends, so that thread is held until the process has
 	// exited. That costs nothing, since waiting for a process occupies a thread anyway.
@@ -100,7 +106,8 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 
 	result := t.reap()
 	result.Expired = result.Signal == syscall.SIGKILL && w.expiredDuring(t)
-	if !t.hasLeftovers() {
+	left := t.leftovers()
+	if len(left) == 0 {
 		return result, nil
 	}
 	switch {
@@ -110,9 +117,10 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 	default:
 		t.linger()
 	}
-	// If the watcher has killed the leftovers meanwhile, their work is not done.
-	result.Expired = result.Expired || !result.Stopped && w.expiredDuring(t)
-	result.Leftovers = t.endLeftovers()
+	// If the watcher has killed the leftovers meanwhile, their work is not done. A daemon's is not waited for anyway.
+	leftWork := cmd.AwaitLeftovers || slices.ContainsFunc(left, func(p process) bool { return !p.daemon })
+	result.Expired = result.Expired || leftWork && !result.Stopped && w.expiredDuring(t)
+	result.Leftovers, result.Daemons = t.endLeftovers()
 	return result, nil
 }
 
@@ -126,7 +134,7 @@ func (w *Watcher) runLeader(ctx context.Context, t *task) error {
 	if err := w.announce(t); err != nil {
 		return err
 	}
-	leader, err := start(t.Command, t.output.writeEnd)
+	leader, err := start(t.Command, t.mark, t.output.writeEnd)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -176,7 +175,7 @@ func TestStop(t *testing.T) {
 
 func TestTaskThatHasEndedIsNotStopped(t *testing.T) {
 	t.Parallel()
-	leader, err := start(bash("exit 4"), os.Stderr)
+	leader, err := start(bash("exit 4"), 0, os.Stderr)
 	require.NoError(t, err)
 	awaitExit(leader.Pid)
 	ended := &task{leader: leader}
@@ -193,31 +192,20 @@ func TestEndedContextStartsNothing(t *testing.T) {
 	assert.Equal(t, Result{ExitCode: -1, Stopped: true}, result)
 }
 
-func TestDaemonHoldingThePipeIsLeftAlone(t *testing.T) {
+func TestDetachedProcessIsKeptIfAsked(t *testing.T) {
 	t.Parallel()
-	r := runInBackground(t, newWatcher(t), helper(t, "daemonize"))
+	cmd := helper(t, "daemonize")
+	cmd.KeepDetached = true
+	r := runInBackground(t, newWatcher(t), cmd)
 	daemon := r.pid(t)
 	defer func() { _ = syscall.Kill(daemon, syscall.SIGKILL) }()
 	assert.Zero(t, r.wait(t))
 	assert.False(t, isDead(daemon))
 }
 
-func TestDaemonHoldingThePipeIsALeftoverIfOutputIsFollowed(t *testing.T) {
-	t.Parallel()
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux shows who holds a pipe")
-	}
-	cmd := helper(t, "daemonize")
-	cmd.FollowOutput = true
-	r := runInBackground(t, newWatcher(t), cmd)
-	daemon := r.pid(t)
-	assert.Len(t, r.wait(t).Leftovers, 1)
-	assert.True(t, isDead(daemon))
-}
-
 func TestReusedIDIsNotSignalled(t *testing.T) {
 	t.Parallel()
-	stranger, err := start(bash("exec sleep 600"), os.Stderr)
+	stranger, err := start(bash("exec sleep 600"), 0, os.Stderr)
 	require.NoError(t, err)
 	// This is what a task sees once its leader is reaped and the id has gone to the leader of a new session.
 	(&task{leader: stranger, reaped: true, output: &output{}}).endLeftovers()
@@ -253,6 +241,14 @@ func BenchmarkSpawn(b *testing.B) {
 			for b.Loop() {
 				require.NoError(b, c.run())
 			}
+		})
+		b.Run(c.name+"-parallel", func(b *testing.B) {
+			b.SetParallelism(8)
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					assert.NoError(b, c.run())
+				}
+			})
 		})
 	}
 }

@@ -26,7 +26,7 @@ const (
 )
 
 // start starts cmd as the leader of a new session.
-func start(cmd Command, output *os.File) (*os.Process, error) {
+func start(cmd Command, m mark, output *os.File) (*os.Process, error) {
 	if err := checkStrings(cmd); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func start(cmd Command, output *os.File) (*os.Process, error) {
 			SysProcAttr: taskAttributes(),
 		}
 		child.SysProcAttr.Credential = cmd.User
-		err = child.Start()
+		err = startMarked(m, child.Start)
 		return !errors.Is(err, syscall.ETXTBSY)
 	})
 	if err != nil {

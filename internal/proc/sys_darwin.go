@@ -75,5 +75,5 @@ func commandLine(pid int) []string {
 	return []string{unix.ByteSliceToString(info.Proc.P_comm[:])}
 }
 
-// sessionsWritingTo finds nothing: without cgo, macOS does not show the files of other processes.
-func sessionsWritingTo(pipeID) []session { return nil }
+// printsTo finds nothing: without cgo, macOS does not show the files of other processes.
+func printsTo(int, []pipeID) bool { return false }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -76,23 +77,13 @@ func commandLine(pid int) []string {
 	return strings.Split(string(line), "\x00")
 }
 
-// sessionsWritingTo returns the sessions of the processes that have the pipe as stdout or stderr.
-func sessionsWritingTo(id pipeID) []session {
-	pipe := fmt.Sprintf("pipe:[%d]", id)
-	isPipe := func(pid, fd int) bool {
+// printsTo reports whether a process has one of the pipes as stdout or stderr.
+func printsTo(pid int, pipes []pipeID) bool {
+	isPipe := func(fd int) bool {
 		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
-		return target == pipe
+		inode, found := strings.CutPrefix(target, "pipe:[")
+		id, _ := strconv.ParseUint(strings.TrimSuffix(inode, "]"), 10, 64)
+		return found && slices.Contains(pipes, pipeID(id))
 	}
-	var sessions []session
-	pids, _ := processIDs()
-	for _, pid := range pids {
-		if !isPipe(pid, unix.Stdout) && !isPipe(pid, unix.Stderr) {
-			continue
-		}
-		// A session from outside our PID namespace shows as 0.
-		if sid, err := unix.Getsid(pid); err == nil && sid > 1 {
-			sessions = append(sessions, session(sid))
-		}
-	}
-	return sessions
+	return len(pipes) > 0 && (isPipe(unix.Stdout) || isPipe(unix.Stderr))
 }

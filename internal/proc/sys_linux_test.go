@@ -32,7 +32,7 @@ func TestTaskIsFoundBeforeItIsRegistered(t *testing.T) {
 	defer out.close()
 	unregistered := &task{output: out}
 	require.NoError(t, w.announce(unregistered))
-	unregistered.leader, err = start(bash("exec sleep 20"), out.writeEnd)
+	unregistered.leader, err = start(bash("exec sleep 20"), 0, out.writeEnd)
 	require.NoError(t, err)
 
 	w.Extend(time.Now())

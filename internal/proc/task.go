@@ -10,10 +10,11 @@ import (
 // task is one running command.
 //
 // Until its leader is reaped, the kernel cannot give the session's id to another process, and any goroutine
-// may signal it. After that only Run sends signals, and only to groups that it has just seen alive in the session.
+// may signal it. After that only Run sends signals, and only to groups in which it has just seen a process of the task.
 type task struct {
 	Command
 	output    *output
+	mark      mark
 	leader    *os.Process
 	startedAt time.Time
 	// priorExpiries is how often the lease had run out before the task started.
@@ -27,6 +28,16 @@ type task struct {
 
 func (t *task) session() session { return session(t.leader.Pid) }
 
+// signs returns what the task's processes can be recognized by.
+func (t *task) signs() signs {
+	if t.KeepDetached {
+		return signs{Session: t.session()}
+	}
+	return signs{Session: t.session(), Mark: t.mark, Output: t.output.id}
+}
+
+func (t *task) selector() selector { return selectorOf(ownSession(), t.signs()) }
+
 func (t *task) stopped() bool { return !t.stoppedAt.IsZero() }
 
 // stop sends SIGTERM to a task that is still running, and schedules SIGKILL for the end of the grace period.
@@ -37,7 +48,7 @@ func (t *task) stop() {
 		return
 	}
 	t.stoppedAt = time.Now()
-	terminate(liveGroups(t.session()))
+	terminate(t.selector().liveGroups())
 	t.killTimer = time.AfterFunc(t.Grace, t.kill)
 }
 
@@ -45,7 +56,7 @@ func (t *task) kill() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.reaped {
-		killSessions(t.session())
+		t.selector().kill()
 	}
 }
 

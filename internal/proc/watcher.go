@@ -39,15 +39,21 @@ type Watcher struct {
 	done    chan struct{}
 	exitErr error
 
-	mu      sync.Mutex
-	process *os.Process
-	pipe    *os.File
-	// tasks holds nil for a task that is about to start.
-	tasks    map[pipeID]*task
+	mu       sync.Mutex
+	process  *os.Process
+	pipe     *os.File
+	tasks    map[pipeID]watchedTask
 	deadline instant
 	anchor   anchor
 	// expiries counts the times that the lease ran out before it was extended.
 	expiries int
+}
+
+// watchedTask is a task as the watcher process has been told of it.
+type watchedTask struct {
+	signs signs
+	// started is nil while the task is about to start.
+	started *task
 }
 
 // StartWatcher starts the watcher process, and replaces it whenever it dies, until Close.
@@ -58,7 +64,7 @@ func StartWatcher(lock *os.File, log *zap.Logger) (*Watcher, error) {
 	if !canBeWatcher.Load() {
 		return nil, errors.New("start the watcher: main or TestMain must call proc.RunIfWatcher first")
 	}
-	w := &Watcher{lock: lock, log: log, done: make(chan struct{}), tasks: map[pipeID]*task{}, deadline: never, anchor: newAnchor()}
+	w := &Watcher{lock: lock, log: log, done: make(chan struct{}), tasks: map[pipeID]watchedTask{}, deadline: never, anchor: newAnchor()}
 	w.open, w.markClosed = context.WithCancel(context.Background())
 	child, err := w.spawn()
 	if err != nil {
@@ -108,7 +114,9 @@ func (w *Watcher) spawn() (*exec.Cmd, error) {
 		ExtraFiles:  []*os.File{w.lock},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	err = child.Start()
+	// If this worker is itself part of a task, the watcher must not have that task's mark: it would be killed together
+	// with this worker, before it could kill our own tasks.
+	err = startMarked(newMark(), child.Start)
 	readEnd.Close()
 	if err != nil {
 		writeEnd.Close()
@@ -116,6 +124,7 @@ func (w *Watcher) spawn() (*exec.Cmd, error) {
 	}
 	w.pipe.Close() // The first time it is nil, which does no harm.
 	w.process, w.pipe = child.Process, writeEnd
+	w.send(message{Kind: workerIntroduced, Signs: signs{Session: ownSession()}})
 	w.send(message{Kind: leaseExtended, Deadline: w.deadline})
 	for id := range w.tasks {
 		w.sendTask(id)
@@ -144,7 +153,7 @@ func (w *Watcher) supervise(child *exec.Cmd) {
 }
 
 // announce tells the watcher of a task before it starts. If the worker freezes or dies before it has called register,
-// the watcher can still find the task by its output pipe.
+// the watcher can still find the task by its mark and its output pipe.
 func (w *Watcher) announce(t *task) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -155,7 +164,7 @@ func (w *Watcher) announce(t *task) error {
 		return errLeaseExpired
 	}
 	t.priorExpiries = w.expiries
-	w.tasks[t.output.id] = nil
+	w.tasks[t.output.id] = watchedTask{signs: signs{Mark: t.mark, Output: t.output.id}}
 	w.sendTask(t.output.id)
 	return nil
 }
@@ -163,7 +172,7 @@ func (w *Watcher) announce(t *task) error {
 func (w *Watcher) register(t *task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tasks[t.output.id] = t
+	w.tasks[t.output.id] = watchedTask{signs: t.signs(), started: t}
 	w.sendTask(t.output.id)
 	if w.open.Err() != nil || w.expiries > t.priorExpiries {
 		t.kill()
@@ -181,18 +190,14 @@ func (w *Watcher) forget(t *task) {
 
 func (w *Watcher) killTasks() {
 	for _, t := range w.tasks {
-		if t != nil {
-			t.kill()
+		if t.started != nil {
+			t.started.kill()
 		}
 	}
 }
 
 func (w *Watcher) sendTask(id pipeID) {
-	m := message{Kind: taskChanged, Task: id}
-	if t := w.tasks[id]; t != nil {
-		m.Session = t.session()
-	}
-	w.send(m)
+	w.send(message{Kind: taskChanged, Task: id, Signs: w.tasks[id].signs})
 }
 
 // send writes a message to the watcher process, and kills that process if it fails. A new one gets the whole state.

@@ -3,6 +3,7 @@ package proc
 import (
 	"encoding/binary"
 	"errors"
+	"maps"
 	"os"
 	"os/signal"
 	"slices"
@@ -36,7 +37,7 @@ func RunIfWatcher() {
 	if err := unix.SetNonblock(unix.Stdin, true); err != nil {
 		syscall.Exit(1)
 	}
-	p := watcherProcess{tasks: map[pipeID]session{}, deadline: never}
+	p := watcherProcess{tasks: map[pipeID]signs{}, deadline: never}
 	p.run()
 	// In a build with the race detector, os.Exit would keep the lock for another second.
 	syscall.Exit(0)
@@ -45,8 +46,10 @@ func RunIfWatcher() {
 type messageKind byte
 
 const (
-	// taskChanged gives a task's session, or 0 if the task is about to start.
-	taskChanged messageKind = iota + 1
+	// workerIntroduced is the first message, and gives the worker's own session.
+	workerIntroduced messageKind = iota + 1
+	// taskChanged gives a task's signs, which lack the session if the task is about to start.
+	taskChanged
 	taskEnded
 	leaseExtended
 )
@@ -55,17 +58,17 @@ const (
 type message struct {
 	Kind     messageKind
 	Task     pipeID
-	Session  session
+	Signs    signs
 	Deadline instant
 }
 
 // messageSize is far below PIPE_BUF, so the pipe only ever holds whole messages.
-const messageSize = 1 + 8 + 4 + 8
+const messageSize = 1 + 8 + (4 + 8 + 8) + 8
 
 // watcherProcess is the state of the watcher, within its own process.
 type watcherProcess struct {
-	// tasks holds 0 for a task that is about to start.
-	tasks    map[pipeID]session
+	worker   session
+	tasks    map[pipeID]signs
 	deadline instant
 	prunedAt instant
 	buffer   [256 * messageSize]byte
@@ -83,10 +86,10 @@ func (p *watcherProcess) run() {
 			p.prunedAt = at
 		}
 		if len(p.tasks) > 0 && (at >= p.deadline || !workerAlive) {
-			sessions := p.sessions()
-			killSessions(sessions...)
+			tasks := selectorOf(p.worker, slices.Collect(maps.Values(p.tasks))...)
+			tasks.kill()
 			if !workerAlive {
-				killUntilGone(func() []group { return liveGroups(sessions...) })
+				killUntilGone(tasks.liveGroups)
 			}
 		}
 		if !workerAlive {
@@ -125,8 +128,10 @@ func (p *watcherProcess) receive() bool {
 			var m message
 			_, _ = binary.Decode(data, binary.NativeEndian, &m) // It fails only on a short buffer.
 			switch m.Kind {
+			case workerIntroduced:
+				p.worker = m.Signs.Session
 			case taskChanged:
-				p.tasks[m.Task] = m.Session
+				p.tasks[m.Task] = m.Signs
 			case taskEnded:
 				delete(p.tasks, m.Task)
 			case leaseExtended:
@@ -136,23 +141,13 @@ func (p *watcherProcess) receive() bool {
 	}
 }
 
-// prune forgets the sessions whose processes have all ended. A frozen worker cannot report that itself.
+// prune forgets the sessions whose processes have all ended. A frozen worker cannot report that itself. The other signs
+// are kept, since the task's detached processes may live on.
 func (p *watcherProcess) prune() {
-	for id, s := range p.tasks {
-		if s != 0 && !s.mainGroup().exists() && len(liveGroups(s)) == 0 {
-			delete(p.tasks, id)
+	for id, task := range p.tasks {
+		if s := task.Session; s != 0 && !s.mainGroup().exists() && len(selectorOf(p.worker, signs{Session: s}).findAll()) == 0 {
+			task.Session = 0
+			p.tasks[id] = task
 		}
 	}
-}
-
-func (p *watcherProcess) sessions() []session {
-	var sessions []session
-	for id, s := range p.tasks {
-		if s == 0 {
-			sessions = append(sessions, sessionsWritingTo(id)...)
-		} else {
-			sessions = append(sessions, s)
-		}
-	}
-	return sessions
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -61,7 +62,12 @@ func actAsWorker() {
 	_, err = unix.FcntlInt(3, unix.F_SETFD, 0)
 	must(err)
 
-	cmd := bash("trap '' TERM; sleep 600 & set -m; sleep 600 & echo $! >&3; echo started; wait")
+	// On Linux one of the processes is a daemon. The pipeline ends once the daemon has let go of it.
+	script := "trap '' TERM; sleep 600 & set -m; sleep 600 & echo $! >&3; echo started; wait"
+	if runtime.GOOS == "linux" {
+		script = "setsid -f sh -c 'exec sleep 600 >/dev/null 2>&1' | cat; " + script
+	}
+	cmd := bash(script)
 	started := make(chan struct{})
 	cmd.Output = writerFunc(func(data []byte) (int, error) {
 		close(started)
@@ -118,7 +124,7 @@ func startWorker(t *testing.T) worker {
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = role.Env, t.TempDir(), repliesEnd, os.Stderr, []*os.File{taskEnd}
 	stdin, err := cmd.StdinPipe()
 	require.NoError(t, err)
-	require.NoError(t, cmd.Start())
+	require.NoError(t, startMarked(0, cmd.Start))
 	t.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
 	taskEnd.Close()
 	require.Equal(t, "ready", replies.next(t))
@@ -212,7 +218,7 @@ func TestTaskRegisteredAfterTheDeadlineIsKilled(t *testing.T) {
 	t.Parallel()
 	w := newWatcher(t)
 	w.Extend(time.Now())
-	leader, err := start(bash("exec sleep 20"), os.Stderr)
+	leader, err := start(bash("exec sleep 20"), 0, os.Stderr)
 	require.NoError(t, err)
 	late := &task{leader: leader, output: &output{id: 1}}
 	w.register(late)

@@ -93,7 +93,7 @@ func (l *Local) Run(ctx context.Context, space *Workspace, command Command) (Exi
 	}
 	process := proc.Command{
 		Args: args, Dir: command.Dir, Env: command.Env, Output: command.Output, Grace: command.Grace, User: space.user,
-		AwaitLeftovers: command.Leftovers == dag.AwaitLeftovers, FollowOutput: !command.BuiltIn,
+		AwaitLeftovers: command.Leftovers == dag.AwaitLeftovers && !command.BuiltIn, KeepDetached: command.SubmitsJob && !command.BuiltIn,
 	}
 	if l.confiner != nil {
 		process.Confine = func() error {
@@ -104,6 +104,7 @@ func (l *Local) Run(ctx context.Context, space *Workspace, command Command) (Exi
 		}
 	}
 	result, err := l.Watcher.Run(ctx, process)
+	leftBehind := slices.Concat(result.Leftovers, result.Daemons)
 	if command.BuiltIn || command.Leftovers != dag.FailOnLeftovers {
 		result.Leftovers = nil
 	}
@@ -120,6 +121,7 @@ func (l *Local) Run(ctx context.Context, space *Workspace, command Command) (Exi
 	case result.Stopped:
 		return exit, context.Cause(ctx)
 	default:
+		exit.LeftBehind = leftBehind
 		return exit, err
 	}
 }

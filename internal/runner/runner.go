@@ -32,6 +32,8 @@ type Command struct {
 	// Grace is how long the command may take to end when asked, before it is killed.
 	Grace     time.Duration
 	Leftovers dag.Leftovers
+	// SubmitsJob says that a process which a script detaches may be an external job, and so must outlive the command.
+	SubmitsJob bool
 	// Output receives stdout and stderr in the order in which they were written.
 	Output io.Writer
 	// LastOutput is called once the command has ended. It returns the end of the output with secrets masked, which
@@ -48,6 +50,8 @@ type Exit struct {
 	Reason, Hint string
 	// LeftWork says that the command did not fail, but left processes running that had to be killed.
 	LeftWork bool
+	// LeftBehind names the processes that outlived the command and were stopped, whether or not they count as LeftWork.
+	LeftBehind []string
 	// Killed says that a signal ended the command or a program in it.
 	Killed bool
 	// ClosedPipe says that a program in a pipeline failed only because the next program had stopped reading.

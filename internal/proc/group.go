@@ -2,7 +2,6 @@ package proc
 
 import (
 	"errors"
-	"slices"
 	"syscall"
 	"time"
 
@@ -23,6 +22,11 @@ type session int32
 
 func (s session) mainGroup() group { return group(s) }
 
+func ownSession() session {
+	sid, _ := unix.Getsid(0) // It cannot fail for the caller.
+	return session(sid)
+}
+
 // group is the id of a process group.
 type group int
 
@@ -34,61 +38,11 @@ func (g group) signal(sig syscall.Signal) { _ = unix.Kill(-int(g), sig) }
 
 func exists(pid int) bool { return !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 
-// members returns the processes of the sessions, leaving out zombies.
-func members(sessions ...session) (found []int) {
-	pids, err := processIDs()
-	if err != nil {
-		// If processes cannot be listed, the leader's id is reported for each session whose main group still exists.
-		for _, s := range sessions {
-			if s.mainGroup().exists() {
-				found = append(found, int(s))
-			}
-		}
-		return found
-	}
-	for _, pid := range pids {
-		if sid, err := unix.Getsid(pid); err == nil && slices.Contains(sessions, session(sid)) && !isDead(pid) {
-			found = append(found, pid)
-		}
-	}
-	return found
-}
-
-// liveGroups returns the groups in the sessions that have a live process. Main groups come first, since a shell that
-// saw its child die before it was signalled itself would go on to its next command.
-func liveGroups(sessions ...session) []group {
-	var main, others []group
-	for _, pid := range members(sessions...) {
-		pgid, err := unix.Getpgid(pid)
-		if slices.Contains(sessions, session(pid)) {
-			pgid, err = pid, nil
-		}
-		switch g := group(pgid); {
-		case err != nil || slices.Contains(main, g) || slices.Contains(others, g):
-		case slices.Contains(sessions, session(pgid)):
-			main = append(main, g)
-		default:
-			others = append(others, g)
-		}
-	}
-	return append(main, others...)
-}
-
 // terminate asks groups to end. A stopped process acts on SIGTERM only once it is continued.
 func terminate(groups []group) {
 	for _, g := range groups {
 		g.signal(syscall.SIGTERM)
 		g.signal(syscall.SIGCONT)
-	}
-}
-
-// killSessions kills the main groups first, since they hold nearly all processes and listing the others takes time.
-func killSessions(sessions ...session) {
-	for _, s := range sessions {
-		s.mainGroup().signal(syscall.SIGKILL)
-	}
-	for _, g := range liveGroups(sessions...) {
-		g.signal(syscall.SIGKILL)
 	}
 }
 
