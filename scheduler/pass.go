@@ -61,6 +61,7 @@ func (p *passLoop) loop(ctx context.Context) error {
 		case <-p.Store.Planner.Wakeups():
 		case <-timer.C:
 		}
+		p.Health.noteProgress()
 		d, err := p.decide(ctx)
 		if err == nil {
 			err = p.commit(ctx, d)
@@ -71,6 +72,7 @@ func (p *passLoop) loop(ctx context.Context) error {
 		if backlog := p.offer(ctx); backlog {
 			time.Sleep(min(restShare*time.Since(d.began), longestRest))
 		}
+		p.Health.notePass()
 		timer.Reset(p.pause(d))
 	}
 }

@@ -11,10 +11,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
@@ -27,14 +28,25 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-const (
+// timing holds the durations that govern the lease. Tests shorten them.
+type timing struct {
 	// lease is how long a standby waits for an active scheduler that has gone silent.
-	lease = 6 * time.Second
+	lease time.Duration
+	// patience is how long a pass or a takeover may usually take before the scheduler gives up its lease.
+	patience time.Duration
+	// folderWait is how long a new term waits for a scan of the DAG folder. A longer scan also counts as a fault.
+	folderWait time.Duration
 	// campaignEvery is how often a standby tries to take the lease.
-	campaignEvery = 250 * time.Millisecond
-	// retryEvery is the pause after the database has failed.
-	retryEvery = time.Second
-)
+	campaignEvery time.Duration
+	// retryAfter is the pause after a failure. It is longer than campaignEvery, so that a standby gets the lease first.
+	retryAfter time.Duration
+}
+
+const lease = 6 * time.Second
+
+var defaultTiming = timing{
+	lease: lease, patience: 15 * time.Second, folderWait: 10 * time.Second, campaignEvery: 250 * time.Millisecond, retryAfter: time.Second,
+}
 
 // Config holds what a scheduler works with. Only the tideway command can fill it in, and it changes between releases.
 type Config struct {
@@ -51,18 +63,26 @@ type Config struct {
 	Metrics *metrics.Scheduler
 	// Notifier is nil when no notifications are to be sent.
 	Notifier *notify.Sender
-	Log      *zap.Logger
+	// Health, if not nil, is kept up to date for the probes.
+	Health *Health
+	Log    *zap.Logger
 }
 
 type scheduler struct {
 	Config
 	holder models.Token
 	host   string
-	// role is the role that was last logged, so that each change of it is logged once.
-	role role
+	timing timing
+	// role holds the role that was last logged, so that each change of it is logged once.
+	role atomic.Int32
+	// background holds the goroutines that outlast a term.
+	background sync.WaitGroup
+	// relieveFrom is when this scheduler will have been without a fault for long enough to take the lease from a
+	// scheduler that has one.
+	relieveFrom time.Time
 }
 
-type role int
+type role int32
 
 const (
 	failing role = iota + 1
@@ -70,133 +90,89 @@ const (
 	active
 )
 
-// Run schedules until ctx ends. It outlasts outages of the database and the queue, and fails only on a
-// database that a newer release has written.
+// Run schedules until ctx ends, and then returns within seconds even if a pass is stuck. It outlasts outages of the
+// database and the queue, and fails only on the schema of a newer release, or if a pass stays stuck for minutes.
 func Run(ctx context.Context, config Config) error {
+	return newScheduler(config, defaultTiming).run(ctx)
+}
+
+func newScheduler(config Config, timing timing) *scheduler {
 	host, _ := os.Hostname()
-	s := &scheduler{Config: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown")}
-	var standby folderComparison
+	h := cmp.Or(config.Health, &Health{})
+	h.update(func() { h.patience = timing.patience })
+	config.Health = h
+	return &scheduler{
+		Config: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown"), timing: timing,
+		relieveFrom: time.Now().Add(timing.folderWait + timing.lease),
+	}
+}
+
+func (s *scheduler) run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer func() {
+		stop()
+		closesWithin(whenDone(&s.background), s.timing.lease/2)
+	}()
+	s.background.Go(func() { s.watchDependencies(ctx) })
+	if s.Folder != nil {
+		s.background.Go(func() { s.compareFolders(ctx) })
+	}
 	for ctx.Err() == nil {
 		led, err := s.campaign(ctx)
-		pause := campaignEvery
+		pause := s.timing.campaignEvery
 		switch {
 		case ctx.Err() != nil:
-		case tooNew(err):
+		case errors.Is(err, store.ErrNewerSchema), errors.Is(err, errHopelesslyStuck):
 			return err
 		case errors.Is(err, store.ErrLeaseLost):
 			s.Log.Warn("another scheduler has taken over")
 		case err != nil:
-			pause = retryEvery
-			if s.changeRole(failing) {
-				s.Log.Error("cannot schedule; trying again every second", zap.Error(err))
-			}
-		case !led:
+			pause = s.timing.retryAfter
+			s.noteFailure(err, led)
+		default:
+			s.Health.update(func() { s.Health.failure = models.SchedulerFault{} })
 			if s.changeRole(standingBy) {
 				s.Log.Info("standing by: another scheduler is active")
 			}
-			standby.check(ctx, s)
 		}
 		sleep.For(ctx, pause)
 	}
 	return nil
 }
 
-func (s *scheduler) changeRole(to role) (changed bool) {
-	changed, s.role = s.role != to, to
-	return changed
+func (s *scheduler) changeRole(to role) (changed bool) { return role(s.role.Swap(int32(to))) != to }
+
+func (s *scheduler) noteFailure(err error, led bool) {
+	s.Health.update(func() { s.Health.failure = failureOf(err) })
+	if led {
+		// A standby cannot tell whether its next term would fail too, so it leaves a working scheduler alone for long.
+		s.holdBack(calmAfter * s.timing.patience)
+	}
+	if s.changeRole(failing) {
+		s.Log.Error("cannot schedule; trying again every second", zap.Error(err))
+	}
 }
 
-func tooNew(err error) bool {
-	_, format := errors.AsType[dag.NewerFormatError](err)
-	return format || errors.Is(err, store.ErrNewerSchema)
+// holdBack keeps this scheduler from relieving another for at least the given time.
+func (s *scheduler) holdBack(wait time.Duration) {
+	if until := time.Now().Add(wait); until.After(s.relieveFrom) {
+		s.relieveFrom = until
+	}
 }
 
 // campaign tries once to take the scheduler's lease. If it succeeds, it schedules until ctx ends or anything fails.
 func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
-	bounded, cancel := context.WithTimeout(ctx, lease)
-	term, err := s.Store.Cluster.Lead(bounded, s.holder, s.host, lease)
+	take := s.Store.Cluster.Lead
+	if s.Health.fault().Kind != "" {
+		s.holdBack(s.timing.lease)
+	} else if time.Now().After(s.relieveFrom) {
+		take = s.Store.Cluster.Relieve
+	}
+	bounded, cancel := context.WithTimeout(ctx, s.timing.lease)
+	term, err := take(bounded, s.holder, s.host, s.timing.lease)
 	cancel()
 	if term == nil {
 		return false, err
 	}
-	err = s.lead(ctx, term)
-
-	// The lease is given up after a failure too, since this host may be at fault and a standby may do better.
-	bounded, cancel = context.WithTimeout(context.WithoutCancel(ctx), lease/2)
-	defer cancel()
-	_ = term.Resign(bounded)
-	return true, err
-}
-
-// lead runs the goroutines of the active scheduler. If one fails, all of them end: a failed write may or may not have
-// been committed, so a new term must read the database again.
-func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
-	roles, ctx := errgroup.WithContext(ctx)
-	roles.Go(func() error { return s.renew(ctx, term) })
-	roles.Go(func() error {
-		s.Store.Planner.Listen(ctx)
-		return nil
-	})
-	roles.Go(func() error {
-		p, err := s.takeOver(ctx, term)
-		if err != nil {
-			return err
-		}
-		if s.Folder != nil {
-			roles.Go(func() error { return s.Folder.Watch(ctx, term) })
-		}
-		if s.Notifier != nil {
-			roles.Go(func() error {
-				s.Notifier.Run(ctx)
-				return nil
-			})
-		}
-		roles.Go(func() error { return s.runBackfills(ctx, term, p.backfillsDue) })
-		roles.Go(func() error { return s.runRetention(ctx) })
-		roles.Go(func() error { return p.runMaintenance(ctx) })
-		return p.loop(ctx)
-	})
-	return roles.Wait()
-}
-
-// takeOver publishes the folder before the first pass, so that no run starts from a file that has since changed.
-func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passLoop, error) {
-	schema, err := s.Store.Schema(ctx)
-	if err == nil {
-		err = schema.Check()
-	}
-	if err == nil && s.Folder != nil {
-		if err = s.Folder.Sync(ctx, term); err == nil {
-			err = s.Folder.AnswerBacklog(ctx, term)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	p, err := newPassLoop(ctx, &s.Config, term)
-	if err == nil {
-		s.changeRole(active)
-		s.Log.Info("this scheduler is active")
-	}
-	return p, err
-}
-
-func (s *scheduler) renew(ctx context.Context, term *store.Term) error {
-	ticker := time.NewTicker(lease / 4)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-		bounded, cancel := context.WithTimeout(ctx, lease)
-		err := term.Renew(bounded)
-		cancel()
-		// On SQLite a renewal may time out behind a long commit. That does no harm, since a file lock keeps other
-		// schedulers out.
-		if err != nil && !s.Store.Reserved() {
-			return err
-		}
-	}
+	return true, s.lead(ctx, term)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/proc"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/server"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -56,6 +57,8 @@ type app struct {
 	sqliteFile string
 	// monitorFlag is the --listen flag of a scheduler or a worker; see declareMonitor.
 	monitorFlag string
+	// endpoint serves the probes of a service. It is nil if the process has none.
+	endpoint *server.Endpoint
 	// usesPassword is set when the command sends a password in place of a token.
 	usesPassword          bool
 	stdin, stdout, stderr *os.File

@@ -50,12 +50,13 @@ func (a *app) runStandalone(ctx context.Context, _ []string) error {
 		// Stop HTTP before the database closes, since requests in progress still use it.
 		defer h.close()
 		registry := metrics.New()
+		config, scheduling := a.workerConfig(db, q, registry, log, home), a.schedulerConfig(db, q, registry, log)
+		h.probes = a.probes(db, q, scheduling.Health)
 		if err := a.openServer(ctx, h, db, registry, log); err != nil {
 			return unlessInterrupted(ctx, err)
 		}
-		config := a.workerConfig(db, q, registry, log, home)
 		config.Drain, config.Runner = drain, a.confinedRunner(home, log)
-		return runTogether(ctx, config, a.schedulerConfig(db, q, registry, log))
+		return runTogether(ctx, config, scheduling)
 	})
 }
 
@@ -86,8 +87,9 @@ func (a *app) schedulerCommand() *cobra.Command {
 		hideProcess("scheduler", log)
 		return a.withMonitor(log, func(m *monitor) error {
 			return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
-				a.openMonitor(m, db, log, true)
-				return scheduler.Run(ctx, a.schedulerConfig(db, q, m.registry, log))
+				config := a.schedulerConfig(db, q, m.registry, log)
+				a.openMonitor(m, db, a.probes(db, q, config.Health), log, true)
+				return scheduler.Run(ctx, config)
 			})
 		})
 	})
@@ -128,12 +130,12 @@ func (a *app) connectAndWork(ctx context.Context, home string, m *monitor, log *
 	// A worker that is still connecting has nothing to drain, so the signal that would drain it interrupts it.
 	connecting := interruptOn(ctx, drain)
 	a.awaitBackends(connecting, home, log)
-	return a.withBackends(connecting, log, awaitSchema, func(db *store.Store, q queue.Queue) error {
+	return a.withBackends(connecting, log, a.awaitSchema, func(db *store.Store, q queue.Queue) error {
 		if connecting.Err() != nil {
 			return nil //nolint:nilerr // A stop that was asked for is no failure.
 		}
-		a.openMonitor(m, db, log, false)
 		config := a.workerConfig(db, q, m.registry, log, home)
+		a.openMonitor(m, db, a.probes(db, q, nil), log, false)
 		config.Drain, config.Runner = drain, a.confinedRunner(home, log)
 		return worker.Run(ctx, config)
 	})
@@ -162,7 +164,7 @@ func (a *app) serverCommand() *cobra.Command {
 		defer db.Close()
 		// Stop HTTP before the database closes, since requests in progress still use it.
 		defer h.close()
-		if err = awaitSchema(ctx, db, log); err == nil {
+		if err = a.awaitSchema(ctx, db, log); err == nil {
 			err = a.openServer(ctx, h, db, metrics.New(), log)
 		}
 		if err == nil {

@@ -116,7 +116,7 @@ func migrate(ctx context.Context, db *store.Store, log *zap.Logger) error {
 const backendPoll = 200 * time.Millisecond
 
 // awaitSchema waits until a scheduler has migrated the database.
-func awaitSchema(ctx context.Context, db *store.Store, log *zap.Logger) error {
+func (a *app) awaitSchema(ctx context.Context, db *store.Store, log *zap.Logger) error {
 	var once sync.Once
 	return retry.Constant(ctx, backendPoll, func(ctx context.Context) error {
 		schema, err := db.Schema(ctx)
@@ -125,6 +125,9 @@ func awaitSchema(ctx context.Context, db *store.Store, log *zap.Logger) error {
 		}
 		if err == nil || errors.Is(err, store.ErrNewerSchema) {
 			return err
+		}
+		if a.endpoint != nil {
+			a.endpoint.Waiting(a.newOps(db).Cluster.Ready(ctx))
 		}
 		once.Do(func() { log.Info("waiting for the database", zap.Error(err)) })
 		return retry.RetryableError(err)

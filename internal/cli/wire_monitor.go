@@ -38,17 +38,18 @@ func (a *app) withMonitor(log *zap.Logger, run func(*monitor) error) error {
 		return fmt.Errorf("%w; check --listen (TIDEWAY_METRICS_LISTEN)", err)
 	}
 	defer l.Close()
+	a.endpoint = l
 	log.Info("listening", zap.Stringer("address", l.Address))
 	return run(&monitor{registry: metrics.New(), Endpoint: l})
 }
 
 // openMonitor starts answering /readyz and /metrics. With withSnapshot, /metrics includes counts from the database.
-func (a *app) openMonitor(m *monitor, db *store.Store, log *zap.Logger, withSnapshot bool) {
+func (a *app) openMonitor(m *monitor, db *store.Store, probes server.Probes, log *zap.Logger, withSnapshot bool) {
 	if m.registry == nil {
 		return
 	}
 	o := a.newOps(db)
-	served := server.Monitor{Metrics: m.registry, Log: log, Ready: func(ctx context.Context) error { return cmp.Or(o.Cluster.Ready(ctx), a.pingRedis(ctx)) }}
+	served := server.Monitor{Metrics: m.registry, Log: log, Probes: probes}
 	if withSnapshot {
 		served.Snapshot = func(ctx context.Context) (*metrics.Snapshot, error) {
 			return o.Cluster.Metrics(ops.WithActor(ctx, localActor()))

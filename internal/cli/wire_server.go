@@ -41,7 +41,7 @@ func (a *app) openServer(ctx context.Context, l *endpoints, db *store.Store, reg
 
 // startServing gives the endpoints their handlers, and stores the server's URL for workers and notifications.
 func (a *app) startServing(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
-	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.main.Address
+	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry, Probes: l.probes}, l.main.Address
 	config.Log = log
 	if config.TrustedProxies, err = a.proxies(); err != nil {
 		return err
@@ -107,7 +107,11 @@ const (
 )
 
 // endpoints holds the listeners of a server. azkaban is nil without --azkaban-listen.
-type endpoints struct{ main, azkaban *server.Endpoint }
+type endpoints struct {
+	main, azkaban *server.Endpoint
+	// probes is zero unless the process does more than serve.
+	probes server.Probes
+}
 
 func (l *endpoints) close() {
 	var stopping sync.WaitGroup
@@ -132,6 +136,7 @@ func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*endpoints, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; check --listen (TIDEWAY_LISTEN)", err)
 	}
+	a.endpoint = l
 	if a.azkabanListen == "" {
 		return &endpoints{main: l}, nil
 	}

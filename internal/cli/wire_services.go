@@ -95,7 +95,7 @@ func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.
 	folder.Private = a.privateFiles()
 	return scheduler.Config{
 		Store: db, Queue: q, Languages: a.languages(), Folder: folder, Retention: a.retention,
-		Keys: a.keys(), Notifier: notifier, Metrics: registry.Scheduler(), Log: log,
+		Keys: a.keys(), Notifier: notifier, Health: &scheduler.Health{}, Metrics: registry.Scheduler(), Log: log,
 	}
 }
 

@@ -12,7 +12,7 @@ package dagbag
 import (
 	"context"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -54,7 +54,11 @@ type Bag struct {
 	// woken receives when there is a new scan request.
 	woken chan struct{}
 
-	mutex     sync.Mutex
+	// lastScanTook holds a time.Duration.
+	lastScanTook atomic.Int64
+
+	// reading guards the fields below.
+	reading   folderLock
 	publisher *publish.Publisher
 	// history, compiled and bundles carry the results of the last complete scan over to the next scan.
 	history  scan.History
@@ -71,6 +75,7 @@ type Bag struct {
 // New returns a Bag for the folder dir, which need not exist yet.
 func New(dir string, s *store.Store, log *zap.Logger, formats ...dag.Format) *Bag {
 	b := &Bag{dir: dir, formats: formats, store: s, log: log, now: time.Now, woken: make(chan struct{}, 1)}
+	b.reading.held = make(chan struct{}, 1)
 	b.publisher = publish.New(s, log, func() time.Time { return b.now() })
 	return b
 }
@@ -78,8 +83,10 @@ func New(dir string, s *store.Store, log *zap.Logger, formats ...dag.Format) *Ba
 // Sync scans and publishes the folder when this scheduler becomes the active one. Files modified in the last second are
 // left to Watch. Sync returns only errors of the database, and logs a folder that cannot be read.
 func (b *Bag) Sync(ctx context.Context, term *store.Term) error {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
+	if err := b.reading.lock(ctx); err != nil {
+		return err
+	}
+	defer b.reading.unlock()
 	// Another scheduler may have been active since the last scan, and may have seen files that were absent here.
 	b.history = nil
 	b.publisher.Forget()
@@ -98,8 +105,10 @@ func (b *Bag) Sync(ctx context.Context, term *store.Term) error {
 // Compare returns a sorted line for each change that publishing the folder would make. It writes nothing. A standby
 // scheduler should report only differences that persist, since a deploy reaches hosts one after another.
 func (b *Bag) Compare(ctx context.Context) ([]string, error) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
+	if err := b.reading.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer b.reading.unlock()
 	b.publisher.Forget()
 	defer b.publisher.Forget()
 	if _, err := b.publisher.Refresh(ctx); err != nil {
@@ -117,6 +126,7 @@ func (b *Bag) Compare(ctx context.Context) ([]string, error) {
 
 // plan scans, compiles and bundles the folder, and returns the changes to make without writing to the database.
 func (b *Bag) plan(trustMtimes bool) (*publish.Plan, *scan.Settler, error) {
+	defer func(began time.Time) { b.lastScanTook.Store(int64(time.Since(began))) }(time.Now())
 	settler := scan.NewSettler(b.now(), trustMtimes, b.history)
 	b.files = nil
 	folder, err := compile.Open(b.dir, b.formats, b.compiled)
@@ -163,8 +173,10 @@ func (b *Bag) refresh(ctx context.Context, term *store.Term) (scanned bool, wait
 	if err != nil {
 		return false, nil, err
 	}
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
+	if err := b.reading.lock(ctx); err != nil {
+		return false, nil, err
+	}
+	defer b.reading.unlock()
 	edited, err := b.publisher.Refresh(ctx)
 	if scanned = err == nil && (edited || b.files == nil || !b.now().Before(b.wake) || b.files.Changed()); scanned {
 		err = b.publish(ctx, term, false)
@@ -223,7 +235,9 @@ func (b *Bag) Watch(ctx context.Context, term *store.Term) error {
 			// The pause at most doubles, so that one slow answer from the database does not put off the next rescan for long.
 			rescan = min(max(idleFactor*cost, minRescan), 2*rescan, maxRescan)
 		}
-		b.mutex.Lock()
+		if b.reading.lock(ctx) != nil {
+			return nil //nolint:nilerr // The lock fails only when ctx has ended.
+		}
 		pause := min(rescan, max(b.wake.Sub(b.now()), scan.Debounce))
 		if len(waiting) > 0 {
 			pause = min(pause, requestPoll)
@@ -232,7 +246,7 @@ func (b *Bag) Watch(ctx context.Context, term *store.Term) error {
 			// A change made before the new watches were set has sent no event.
 			pause = scan.Debounce
 		}
-		b.mutex.Unlock()
+		b.reading.unlock()
 		if !w.Wait(ctx, pause, min(max(busyFactor*cost, minGap), maxGap), b.woken) {
 			return nil
 		}

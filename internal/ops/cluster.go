@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tideway-scheduler/tideway/internal/outage"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
@@ -45,14 +46,18 @@ func (o Cluster) Clean(ctx context.Context, request Clean, progress func(runs, t
 	return Cleaned(cleaned), err
 }
 
-// Ready returns why the database cannot be used, or nil. It needs no role.
+// Ready returns nil if the database can be used, and otherwise an *outage.Error. It needs no role.
 func (o Cluster) Ready(ctx context.Context) error {
 	schema, err := o.store.Schema(ctx)
+	switch {
+	case err != nil:
+		return store.Outage(err)
 	// A newer schema is accepted, so that a running server keeps working while the cluster is upgraded.
-	if err != nil || schema.Have > schema.Want {
-		return err
+	case schema.Have < schema.Want:
+		return &outage.Error{Cause: schema.Check().Error()}
+	default:
+		return o.store.Cluster.Check(ctx)
 	}
-	return schema.Check()
 }
 
 // noScheduler returns a message for the user if no scheduler is running, and otherwise "". The message is only a hint,

@@ -15,7 +15,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/outage"
 )
 
 const (
@@ -35,8 +35,10 @@ type Endpoint struct {
 
 	server  *http.Server
 	handler atomic.Pointer[http.Handler]
-	serving sync.WaitGroup
-	log     *zap.Logger
+	// waitingFor is why the endpoint is not open yet.
+	waitingFor atomic.Pointer[error]
+	serving    sync.WaitGroup
+	log        *zap.Logger
 }
 
 // Listen starts an endpoint. certificate is nil for plain HTTP.
@@ -46,6 +48,7 @@ func Listen(address string, certificate *Certificate, log *zap.Logger) (*Endpoin
 		return nil, err
 	}
 	e := &Endpoint{Address: listener.Addr().(*net.TCPAddr), log: log}
+	e.Waiting(&outage.Error{Cause: "the process is starting, and waits for the database or for Redis"})
 	e.start(listener, certificate)
 	return e, nil
 }
@@ -70,6 +73,9 @@ func (e *Endpoint) start(listener net.Listener, certificate *Certificate) {
 		}
 	})
 }
+
+// Waiting sets the cause with which requests are refused until Open is called.
+func (e *Endpoint) Waiting(cause error) { e.waitingFor.Store(&cause) }
 
 // Open passes all further requests to handler.
 func (e *Endpoint) Open(handler http.Handler) { e.handler.Store(&handler) }
@@ -100,7 +106,7 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case path.Base(r.URL.Path) == "healthz":
 		fmt.Fprintln(w, "ok")
 	default:
-		api.NewProblem(http.StatusServiceUnavailable, "not ready: waiting for the database").Write(w)
+		writeUnavailable(w, "not ready", *e.waitingFor.Load())
 	}
 }
 

@@ -16,13 +16,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/web"
 )
 
-// Config holds the dependencies of a Server. OIDC, TrustedProxies and Metrics are optional.
+// Config holds the dependencies of a Server. OIDC, TrustedProxies, Metrics and Probes are optional.
 type Config struct {
 	api.Config
 	OIDC *auth.OIDC
 	// TrustedProxies are the peers whose X-Forwarded-For header is believed.
 	TrustedProxies []netip.Prefix
 	Metrics        *metrics.Registry
+	// Probes.Ready defaults to a check of the database, which is all that a server needs.
+	Probes Probes
 }
 
 // Server is the handler for the main address, --listen.
@@ -40,8 +42,11 @@ func New(config Config) (*Server, error) {
 	if err := s.origins.AddTrustedOrigin(config.Site.Origin); err != nil {
 		return nil, err
 	}
+	if s.Probes.Ready == nil {
+		s.Probes.Ready = s.Ops.Cluster.Ready
+	}
 	mux := http.NewServeMux()
-	serveProbes(mux, s.Ops.Cluster.Ready, s.Log)
+	s.Probes.serve(mux, s.Log)
 	mux.Handle("GET /metrics", s.authenticated(http.HandlerFunc(s.serveMetrics)))
 	mux.Handle("/api/", s.authenticated(s.api))
 	mux.Handle("/", s.authenticated(web.New(s.api, config.OIDC)))
@@ -54,7 +59,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.serve(w, 
 // Azkaban returns the handler for --azkaban-listen. Azkaban's ajax API reads and writes times in zone.
 func (s *Server) Azkaban(zone *time.Location) http.Handler {
 	mux := http.NewServeMux()
-	serveProbes(mux, s.Ops.Cluster.Ready, s.Log)
+	s.Probes.serve(mux, s.Log)
 	ajax := azkabanapi.New(s.api, zone)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Use the mux only for the probes. It would redirect a path such as //manager, and scripts do not follow that.
