@@ -29,6 +29,9 @@ type Scope struct {
 	// Notification describes the event that a message is being made for. It is nil elsewhere.
 	Notification Values
 
+	// Budget is shared by the expressions that the planner evaluates for one decision. It is nil elsewhere.
+	Budget *Budget
+
 	// Task looks up another task of the run.
 	Task func(id models.TaskID) (result TaskResult, found bool, err error)
 	// Var looks up a variable. It is nil where variables are not available.
@@ -52,6 +55,8 @@ type TaskResult struct {
 	State models.TaskState
 	// Outputs is an object, or for a mapped task a list of them in index order.
 	Outputs Value
+	// Unreadable is set in place of Outputs if they are too large for the planner to decode.
+	Unreadable error
 	// Sealed says that some of the outputs hold a secret.
 	Sealed bool
 	// Reason says why the task did not succeed. EndedAt is zero until the task has finished.

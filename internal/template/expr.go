@@ -83,6 +83,7 @@ func (x *expression) compile() error {
 	x.mayBeBool = result != nil && (result.Kind() == reflect.Bool || result.Kind() == reflect.Interface)
 	ast.Walk(&tree.Node, operatorVisitor{})
 	ast.Walk(&tree.Node, budgetVisitor{})
+	ast.Walk(&tree.Node, stepsVisitor{})
 	x.bytecode, err = compiler.Compile(tree, config)
 	return err
 }

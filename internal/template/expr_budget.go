@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,8 +16,7 @@ import (
 )
 
 const (
-	// maxMemory bounds the bytes of all values made while evaluating one source. Each turn of a loop makes a value, so
-	// this bounds loops as well.
+	// maxMemory bounds the bytes of all values made while evaluating one source.
 	maxMemory = 128 << 20
 	// valueSize and objectSize are roughly the bytes that Go needs for a value and for a small map.
 	valueSize  = 16
@@ -24,7 +24,7 @@ const (
 	maxDepth   = 1000
 )
 
-var errTooLarge = fmt.Errorf("the values take more than %d MiB to work out: move the work to a task", maxMemory>>20)
+var errTooLarge = dag.Limitf("the values take more than %d MiB to work out: move the work to a task", maxMemory>>20)
 
 // budgetVisitor wraps each node that builds a value in a call of evaluation.charge, which enforces maxMemory. The
 // budget of expr-lang is not enough: it ignores loop iterations, and shared values such as the x in [x, x].
@@ -37,7 +37,8 @@ func (budgetVisitor) Visit(node *ast.Node) {
 	case *ast.PredicateNode:
 		chargeFor(&n.Node)
 	case *ast.BuiltinNode:
-		if n.Name == "concat" { // concat allocates before it checks the budget.
+		// concat allocates before it checks the budget, and the others may go through far more than they give.
+		if n.Name == "concat" || n.Name == "flatten" || n.Name == "fromPairs" || n.Name == "merge" {
 			for i := range n.Arguments {
 				chargeFor(&n.Arguments[i])
 			}
@@ -71,7 +72,7 @@ func (e *evaluation) spend(bytes int) error {
 	if e.spent += bytes; e.spent > maxMemory {
 		return errTooLarge
 	}
-	return nil
+	return e.budget.Spend(dag.StepsFor(bytes))
 }
 
 // charge counts value against the budget, and returns a copy made of the types of dag.Value. Fractions, times,
@@ -92,7 +93,8 @@ func (e *evaluation) format(value any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return dag.FormatValue(value)
+	text, err := dag.FormatValue(value)
+	return text, cmp.Or(err, e.budget.Spend(stepsToEncode(text)))
 }
 
 type copier struct {
@@ -174,7 +176,12 @@ func (c copier) object(from reflect.Value) (dag.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.spent += valueSize + len(key)
+		if err := c.spend(valueSize + len(key)); err != nil {
+			return nil, err
+		}
+		if err := c.budget.Spend(stepsToIndex); err != nil {
+			return nil, err
+		}
 		if object[key], err = c.copy(entries.Value().Interface()); err != nil {
 			return nil, err
 		}

@@ -19,9 +19,9 @@ import (
 
 // equal implements == and !=. It fails where the result would be false only because an output is text, as in "1" == 1,
 // since a condition that is quietly false skips a task.
-func (*evaluation) equal(arguments []any) (any, error) {
+func (e *evaluation) equal(arguments []any) (any, error) {
 	left, right := arguments[0], arguments[1]
-	equal, err := same(left, right)
+	equal, err := e.same(left, right)
 	if err == nil && !equal && arguments[3] == false && holdSameNumber(left, right) {
 		err = fmt.Errorf("%.60q and %.60q are the same number but not the same text: compare with float() around both, or with string() around one", left, right)
 	}
@@ -43,9 +43,12 @@ func holdSameNumber(left, right any) bool {
 	return numbers[0].Cmp(numbers[1]) == 0
 }
 
-func same(left, right any) (equal bool, err error) {
+func (e *evaluation) same(left, right any) (equal bool, err error) {
+	if err := e.budget.Spend(stepsToCompare(left, right)); err != nil {
+		return false, err
+	}
 	sameElement := func(a, b any) bool {
-		equal, err = same(a, b)
+		equal, err = e.same(a, b)
 		return equal
 	}
 	switch l := left.(type) {
@@ -70,7 +73,7 @@ func same(left, right any) (equal bool, err error) {
 	case readsAsTypeOf(left, right) || readsAsTypeOf(right, left):
 		return false, models.Quotef("cannot compare %s with %s: convert one side with int(), float(), date() or string()", dag.Describe(left), dag.Describe(right))
 	case isNumber(left) && isNumber(right) || isTemporal(left) && reflect.TypeOf(left) == reflect.TypeOf(right):
-		order, err := compare(left, right)
+		order, err := e.compare(left, right)
 		return order == 0 && !isNaN(left), err
 	default:
 		return runtime.Equal(left, right), nil
@@ -104,11 +107,17 @@ func (e *evaluation) contains(arguments []any) (any, error) {
 		_, found := whole[key]
 		return found, err
 	case []any:
+		if found, indexed, err := e.lookUpIn(whole, arguments[0]); indexed || err != nil {
+			return found, err
+		}
 		var refusal error
 		for _, element := range whole {
-			equal, err := same(arguments[0], element)
+			equal, err := e.same(arguments[0], element)
 			if equal && err == nil {
 				return true, nil
+			}
+			if err != nil && dag.IsOverLimit(err) {
+				return false, err
 			}
 			refusal = cmp.Or(refusal, err)
 		}

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -80,6 +81,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		"$ratio":   {result: float, call: func(e *evaluation, a []any) (any, error) { return e.timeArithmetic(a[0], a[1], "/") }},
 		"$method":  {call: (*evaluation).method},
 		"$toDay":   {result: integer, call: func(_ *evaluation, a []any) (any, error) { return daysToMonthDay{a[0]}, nil }},
+		"$read":    {call: (*evaluation).chargeText},
 		"$charge":  {call: func(e *evaluation, a []any) (any, error) { return e.charge(a[0]) }},
 	}
 })
@@ -90,9 +92,16 @@ var functionTable = sync.OnceValue(func() conf.FunctionsTable {
 		if f.result == nil {
 			f.result = reflect.TypeFor[any]()
 		}
+		steps := stepsOfCall(name)
 		table[name] = &builtin.Function{
-			Name:     name,
-			Func:     func(arguments ...any) (any, error) { return f.call(arguments[0].(*evaluation), arguments[1:]) },
+			Name: name,
+			Func: func(arguments ...any) (any, error) {
+				e := arguments[0].(*evaluation)
+				if err := e.budget.Spend(steps(arguments[1:])); err != nil {
+					return nil, err
+				}
+				return f.call(e, arguments[1:])
+			},
 			Validate: func([]reflect.Type) (reflect.Type, error) { return f.result, nil },
 		}
 	}
@@ -122,8 +131,11 @@ func (e *evaluation) file(arguments []any) (any, error) {
 
 // entries returns a function that lists an object in the order of its keys.
 func entries(pick func(key string, value any) any) func(*evaluation, []any) (any, error) {
-	return func(_ *evaluation, arguments []any) (any, error) {
+	return func(e *evaluation, arguments []any) (any, error) {
 		object := arguments[0].(dag.Values)
+		if err := e.budget.Spend(stepsToSort(len(object))); err != nil {
+			return nil, err
+		}
 		list := make([]any, 0, len(object))
 		for _, key := range slices.Sorted(maps.Keys(object)) {
 			list = append(list, pick(key, object[key]))
@@ -153,7 +165,7 @@ func (e *evaluation) encode(value any) (string, error) {
 		return "", err
 	}
 	text, err := dag.EncodeValue(value)
-	return string(text), err
+	return string(text), cmp.Or(err, e.budget.Spend(stepsToEncode(string(text))))
 }
 
 func (*evaluation) decode(arguments []any) (any, error) {
@@ -168,6 +180,9 @@ func (*evaluation) decode(arguments []any) (any, error) {
 // texts converts the elements of a list to text, so that join takes any list.
 func (e *evaluation) texts(arguments []any) (any, error) {
 	list := arguments[0].([]any)
+	if err := e.budget.Spend(stepsPerCall * dag.Steps(len(list))); err != nil {
+		return nil, err
+	}
 	texts := make([]string, len(list))
 	for i, value := range list {
 		var err error

@@ -17,7 +17,9 @@ type evaluation struct {
 	tasks map[models.TaskID]dag.Values
 	vars  map[string]*string
 	// spent counts the bytes of all values made so far.
-	spent int
+	spent   int
+	budget  *dag.Budget
+	indexes map[listID]listIndex
 	// onRead, if set, is called with each for_each item, object field and list element that an expression reads.
 	onRead func(value dag.Value)
 }
@@ -70,6 +72,13 @@ func (e *evaluation) task(arguments []any) (any, error) {
 		}
 		if found {
 			task = dag.Values{"state": string(result.State), "outputs": result.Outputs}
+		}
+		if result.Unreadable != nil {
+			// The task is not remembered, so that a later look-up of its outputs fails too.
+			if stateOnly := arguments[1] == true; stateOnly {
+				return task, nil
+			}
+			return nil, result.Unreadable
 		}
 		e.tasks[id] = task
 	}

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,7 +82,7 @@ func (e *evaluation) number(result *big.Rat, integer bool) (any, error) {
 	if bits > maxBits {
 		return nil, errTooManyDigits
 	}
-	if err := e.spend(valueSize + bits); err != nil {
+	if err := cmp.Or(e.spend(valueSize+bits), e.budget.Spend(stepsToParse)); err != nil {
 		return nil, err
 	}
 	places, ends := result.FloatPrec()
@@ -182,6 +183,7 @@ func (e *evaluation) abs(arguments []any) (any, error) {
 
 func (e *evaluation) sum(arguments []any) (any, error) {
 	list, err := listOf(arguments[0])
+	err = cmp.Or(err, e.budget.Spend(dag.Steps(len(list))))
 	var total any = 0
 	for i := 0; err == nil && i < len(list); i++ {
 		total, err = e.arithmetic(total, list[i], "+")
@@ -190,7 +192,7 @@ func (e *evaluation) sum(arguments []any) (any, error) {
 }
 
 func (e *evaluation) mean(arguments []any) (any, error) {
-	list := flatten(arguments)
+	list := e.flatten(arguments)
 	total, err := e.sum([]any{list})
 	if err != nil {
 		return nil, err
@@ -199,8 +201,8 @@ func (e *evaluation) mean(arguments []any) (any, error) {
 }
 
 func (e *evaluation) median(arguments []any) (any, error) {
-	list := flatten(arguments)
-	list, err := sorted(list, e.orderKeys(list), 1)
+	list := e.flatten(arguments)
+	list, err := e.sorted(list, list, false, 1)
 	if err != nil || len(list) == 0 {
 		return 0.0, err
 	}
@@ -208,10 +210,12 @@ func (e *evaluation) median(arguments []any) (any, error) {
 }
 
 // flatten lists the arguments of a function that takes values or lists of them, as max does.
-func flatten(values []any) (flat []any) {
+func (e *evaluation) flatten(values []any) (flat []any) {
+	// If this passes the budget, the next step of the evaluation fails.
+	_ = e.budget.Spend(dag.Steps(len(values)))
 	for _, value := range values {
 		if list, ok := value.([]any); ok {
-			flat = append(flat, flatten(list)...)
+			flat = append(flat, e.flatten(list)...)
 		} else {
 			flat = append(flat, value)
 		}

@@ -22,9 +22,21 @@ var (
 
 // orderKeys returns the keys by which values are ordered. Outputs and variables are always text, so text that holds a
 // number or a date is ordered as that number or date.
-func (e *evaluation) orderKeys(values []any) []any {
+func (e *evaluation) orderKeys(values []any) ([]any, error) {
+	var steps dag.Steps
+	for _, value := range values {
+		if text, isText := value.(string); isText {
+			steps += stepsToParse/2 + stepsToRead(text, copyWeight)
+		}
+	}
+	if err := e.budget.Spend(steps + dag.Steps(len(values))); err != nil {
+		return nil, err
+	}
 	if slices.ContainsFunc(values, looksLikeDate) {
-		return e.dateKeys(values)
+		if err := e.budget.Spend(4 * steps); err != nil {
+			return nil, err
+		}
+		return e.dateKeys(values), nil
 	}
 	keys := slices.Clone(values)
 	for i, value := range values {
@@ -38,7 +50,7 @@ func (e *evaluation) orderKeys(values []any) []any {
 			keys[i] = fraction{number}
 		}
 	}
-	return keys
+	return keys, nil
 }
 
 func looksLikeDate(value any) bool {
@@ -73,7 +85,10 @@ func namesInstant(value any) bool {
 }
 
 // compare orders two values of one kind.
-func compare(left, right any) (int, error) {
+func (e *evaluation) compare(left, right any) (int, error) {
+	if err := e.budget.Spend(stepsToCompare(left, right)); err != nil {
+		return 0, err
+	}
 	if reflect.TypeOf(left) == reflect.TypeOf(right) {
 		switch l := left.(type) {
 		case int:
@@ -113,12 +128,14 @@ func infinity(number any) float64 {
 func isNaN(value any) bool { return math.IsNaN(infinity(value)) }
 
 // order implements <, <=, > and >=.
-func (e *evaluation) order(arguments []any) (any, error) {
+func (e *evaluation) order(arguments []any) (_ any, err error) {
 	keys := arguments[:2]
 	if arguments[3] == false {
-		keys = e.orderKeys(keys)
+		if keys, err = e.orderKeys(keys); err != nil {
+			return nil, err
+		}
 	}
-	order, err := compare(keys[0], keys[1])
+	order, err := e.compare(keys[0], keys[1])
 	switch operator := arguments[2].(string); {
 	case err != nil || isNaN(keys[0]) || isNaN(keys[1]):
 		return false, err
@@ -132,13 +149,17 @@ func (e *evaluation) order(arguments []any) (any, error) {
 // extreme returns the implementation of max() if sign is 1, and of min() if sign is -1.
 func extreme(sign int) func(*evaluation, []any) (any, error) {
 	return func(e *evaluation, arguments []any) (any, error) {
-		values := flatten(arguments)
+		values := e.flatten(arguments)
 		if len(values) == 0 {
 			return nil, nil
 		}
-		keys, best := e.orderKeys(values), 0
+		keys, err := e.orderKeys(values)
+		if err != nil {
+			return nil, err
+		}
+		best := 0
 		for i := 1; i < len(keys); i++ {
-			order, err := compare(keys[i], keys[best])
+			order, err := e.compare(keys[i], keys[best])
 			if err != nil {
 				return nil, err
 			}
@@ -160,10 +181,7 @@ func (e *evaluation) sortBy(arguments []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, sign := arguments[1].([]any), 1
-	if arguments[2] == false {
-		keys = e.orderKeys(keys)
-	}
+	sign := 1
 	switch {
 	case len(arguments) == 3 || arguments[3] == "asc":
 	case arguments[3] == "desc":
@@ -171,12 +189,18 @@ func (e *evaluation) sortBy(arguments []any) (any, error) {
 	default:
 		return nil, models.Quotef(`cannot sort in the order of %s: use "asc" or "desc"`, dag.Describe(arguments[3]))
 	}
-	return sorted(list, keys, sign)
+	return e.sorted(list, arguments[1].([]any), arguments[2] == true, sign)
 }
 
 // sorted sorts list by its keys, and is stable. Where numbers and text are mixed, as among file names, numbers come
 // first.
-func sorted(list, keys []any, sign int) (_ []any, err error) {
+func (e *evaluation) sorted(list, keys []any, asText bool, sign int) (_ []any, err error) {
+	if !asText {
+		keys, err = e.orderKeys(keys)
+	}
+	if err = cmp.Or(err, e.budget.Spend(2*stepsToSort(len(list)))); err != nil {
+		return nil, err
+	}
 	places := make([]int, len(list))
 	for i := range places {
 		places[i] = i
@@ -193,7 +217,7 @@ func sorted(list, keys []any, sign int) (_ []any, err error) {
 			return sign
 		}
 		var order int
-		order, err = compare(keys[a], keys[b])
+		order, err = e.compare(keys[a], keys[b])
 		return cmp.Or(sign*order, a-b)
 	})
 	result := make([]any, len(list))

@@ -212,7 +212,7 @@ func (r *rewriter) task(n *ast.MemberNode, kind useKind, optional bool) ast.Node
 	if id, ok := literalText(n.Property); ok {
 		r.note(kind, id, n, optional)
 	}
-	return callTo("$task", r.strict(n.Property), flag(optional))
+	return callTo("$task", r.strict(n.Property), flag(kind == useTaskState), flag(optional))
 }
 
 // rootName returns x for the member access x.y. It returns "" if x is not a plain name, or is bound by a let.

@@ -9,6 +9,7 @@
 package template
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -105,7 +106,7 @@ func Languages() dag.Languages {
 type evaluator dag.Language
 
 func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
-	state := &evaluation{scope: scope, tasks: map[models.TaskID]dag.Values{}, vars: map[string]*string{}}
+	state := &evaluation{scope: scope, budget: cmp.Or(scope.Budget, &dag.Budget{}), tasks: map[models.TaskID]dag.Values{}, vars: map[string]*string{}}
 	return programOf(dag.Expr{Language: dag.Language(e), Source: source}).evaluate(state)
 }
 
