@@ -141,17 +141,17 @@ func allows(task *dag.Task, outcomes map[models.TaskID]models.TaskState) bool {
 	}[cmp.Or(task.Rule, dag.AllSuccess)]
 }
 
-func (s *simulation) rebuiltPlan() *plan.Plan {
-	return plan.New(got(s.store.Planner.Snapshot(s.ctx)).must(s), s.config.Languages, s.now()).Next(s.now())
+func (s *simulation) rebuiltPlanner() *plan.State {
+	return plan.New(got(s.store.Planner.Snapshot(s.ctx)).must(s), s.config.Languages, s.now())
 }
 
 // checkAgainstRebuild holds that applying changes gives the same decisions about runs as building from rows.
-func (s *simulation) checkAgainstRebuild(applied decision) {
+func (s *simulation) checkAgainstRebuild(rebuilt *plan.State, applied decision) {
 	// The running planner sees a lease run out or come back only when it reads the workers, once a second.
 	if applied.changes.Facts.Workers == nil {
 		return
 	}
-	require.Equal(s, normalized(s.rebuiltPlan()), normalized(applied.plan))
+	require.Equal(s, normalized(rebuilt.Next(s.now())), normalized(applied.plan))
 }
 
 func normalized(p *plan.Plan) []plan.RunPlan {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 	"github.com/tideway-scheduler/tideway/models"
@@ -166,9 +167,14 @@ func (s *simulation) stepScheduler(i int) {
 			s.stepScheduler(1 - i)
 		}
 	case one.decided == nil:
+		var rebuilt *plan.State
+		if s.selfContained {
+			rebuilt = s.rebuiltPlanner()
+			rebuilt.ContinueTurns(one.passes.planner)
+		}
 		one.decided = new(got(one.passes.decide(s.ctx)).must(s))
 		if s.selfContained && one.passes.term.Renew(s.ctx) == nil {
-			s.checkAgainstRebuild(*one.decided)
+			s.checkAgainstRebuild(rebuilt, *one.decided)
 		}
 	case !one.committed:
 		err := one.passes.commit(s.ctx, *one.decided)
@@ -400,5 +406,5 @@ func (s *simulation) atRest() bool {
 		one = &s.schedulers[1]
 	}
 	running := got(s.store.Backfills.List(s.ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})).must(s)
-	return len(running) == 0 && s.now().After(one.frozenUntil) && !s.rebuiltPlan().Writes()
+	return len(running) == 0 && s.now().After(one.frozenUntil) && !s.rebuiltPlanner().Next(s.now()).Writes()
 }

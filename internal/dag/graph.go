@@ -21,6 +21,9 @@ type Graph struct {
 	// The results of these functions are computed once, and shared by all runs of the DAG version. Weights gives each
 	// task its priority plus that of each distinct descendant, and Ranks gives each task its position in Order.
 	Weights, Ranks func() []int
+	// Priorities gives each task the priority with which it competes against other DAGs: its own, or that of a
+	// descendant whose priority was raised higher. Unlike a weight, it does not grow with the size of the DAG.
+	Priorities     func() []int
 	SetupTeardowns func() []SetupTeardown
 }
 
@@ -49,6 +52,7 @@ func NewGraph(d *DAG) *Graph {
 		}
 	}
 	g.Weights, g.Ranks, g.SetupTeardowns = sync.OnceValue(g.findWeights), sync.OnceValue(g.findRanks), sync.OnceValue(g.findSetupTeardowns)
+	g.Priorities = sync.OnceValue(g.findPriorities)
 	return g
 }
 
@@ -129,6 +133,25 @@ func (g *Graph) Cycles() [][]models.TaskID {
 		}
 	}
 	return cycles
+}
+
+// DefaultPriority is the priority of a task that sets none.
+const DefaultPriority = 1
+
+func (g *Graph) findPriorities() []int {
+	priorities := make([]int, len(g.Tasks))
+	for _, i := range slices.Backward(g.Order()) {
+		// The tasks of Azkaban and Oozie have no priority, and must not count as lower than the tasks of YAML files.
+		if priorities[i] = g.Tasks[i].Priority; g.Tasks[i].Type != "" {
+			priorities[i] = DefaultPriority
+		}
+		for _, link := range g.children[i] {
+			if priorities[link.To] > DefaultPriority {
+				priorities[i] = max(priorities[i], priorities[link.To])
+			}
+		}
+	}
+	return priorities
 }
 
 func (g *Graph) findWeights() []int {

@@ -14,7 +14,9 @@ const (
 	noLimit limit = iota
 	runLimit
 	taskLimit
+	// workerLimit means that no worker could take the instance, and slotLimit that the workers have no room for it.
 	workerLimit
+	slotLimit
 	checkRateLimit
 	poolLimit
 )
@@ -22,41 +24,92 @@ const (
 // admission decides, once in each pass, which ready task instances are queued for the workers.
 type admission struct {
 	*State
-	capacities map[models.QueueName]int
-	// reserved holds the pools whose free slots are kept for a task of higher priority that needs several. Smaller
-	// tasks would otherwise take each slot as it came free, and starve that task.
+	slots map[models.QueueName]*queueSlots
+	// reserved holds the pools whose free slots are kept for a task that goes first and needs several. Smaller tasks
+	// would otherwise take each slot as it came free, and starve that task.
 	reserved map[models.PoolName]bool
 }
 
-func (s *State) newAdmission() *admission {
-	return &admission{State: s, capacities: map[models.QueueName]int{}, reserved: map[models.PoolName]bool{}}
+// queueSlots describes the workers of a queue during one admission.
+type queueSlots struct {
+	total, free int
+	// room is how many more attempts may be put on the queue.
+	room int
+	// overtaken is set once an instance has had its chance to overtake the queued attempts.
+	overtaken bool
+	// bestCheck is the best rank among the repeated checks that are due, or nil.
+	bestCheck *rank
 }
 
-// admit queues ready instances in order of priority, as far as their limits allow.
+func (s *State) newAdmission() *admission {
+	return &admission{State: s, slots: map[models.QueueName]*queueSlots{}, reserved: map[models.PoolName]bool{}}
+}
+
+// admit queues ready instances in the order of their standing, as far as their limits allow.
 func (s *State) admit() {
 	if len(s.readyQueues) == 0 {
 		return
 	}
 	round := s.newAdmission()
-	var queues indexedHeap[*readyQueue, byFirstInstance]
-	for _, queue := range s.readyQueues {
-		// Pools are checked below, in order of priority, because that order decides which task may reserve a pool.
-		if round.limitBeforePools(queue.instances.peek()) == noLimit {
-			queues.add(queue)
+	for contenders := round.contenders(); !contenders.empty(); {
+		c := contenders.pop()
+		// The standing may be out of date, because other contenders have been given slots since it was computed.
+		if round.standingOf(c.first()) == c.standing {
+			round.serve(c)
+		}
+		if !c.queues.empty() {
+			c.standing = round.standingOf(c.first())
+			contenders.add(c)
 		}
 	}
-	for !queues.empty() {
-		queue := queues.pop()
-		switch ti := queue.instances.peek(); round.limitOn(ti) {
-		case noLimit:
-			round.enqueue(ti)
-			if !queue.instances.empty() {
-				queues.add(queue)
-			}
-		case poolLimit:
-			round.reserve(ti)
-		default:
+}
+
+// contenders groups the ready queues that may get a slot or overtake. It does not check the pools, because the order of
+// the contenders decides which task may reserve a pool.
+func (a *admission) contenders() (ordered indexedHeap[*contender, byStanding]) {
+	byKey := map[contenderKey]*contender{}
+	for _, queue := range a.readyQueues {
+		ti := queue.instances.peek()
+		if limit := a.limitBeforePools(ti); limit != noLimit && (limit != slotLimit || len(a.usage.queued[ti.queue()]) == 0) {
+			continue
 		}
+		if queue.key.isRecheck {
+			a.noteCheck(ti)
+		}
+		key := contenderKey{share: queue.key.share, queue: queue.key.queue, sticky: ti.run.graph.Sticky}
+		if byKey[key] == nil {
+			byKey[key] = &contender{contenderKey: key}
+		}
+		byKey[key].queues.add(queue)
+	}
+	for _, c := range byKey {
+		c.standing = a.standingOf(c.first())
+		ordered.add(c)
+	}
+	return ordered
+}
+
+// serve queues the first instance of a contender. If a limit is in the way, it drops the ready queues that are under
+// that limit from the contender.
+func (a *admission) serve(c *contender) {
+	ti := c.first()
+	if limit := a.limitBeforePools(ti); limit == noLimit || limit == slotLimit {
+		a.overtake(c)
+	}
+	queue, limit := c.queues.pop(), a.limitOn(ti)
+	switch {
+	case limit == noLimit && a.mustStayParked(ti):
+		// The instance is next, so nothing else may be queued either, or the queue would never become empty.
+		a.slotsOf(ti.queue()).room = 0
+	case limit == noLimit:
+		a.enqueue(ti)
+		if !queue.instances.empty() {
+			c.queues.add(queue)
+		}
+	case limit == poolLimit:
+		a.reserve(ti)
+	case limit == slotLimit && !c.sticky:
+		c.queues.clear()
 	}
 }
 
@@ -77,8 +130,10 @@ func (a *admission) limitBeforePools(ti *instance) limit {
 		return runLimit
 	case !ti.holdsSlots() && perTask > 0 && a.usage.active[ti.dagTask()] >= perTask:
 		return taskLimit
-	case ti.needsPlacement() && a.bestWorker(ti.run) == nil, !ti.needsPlacement() && (a.capacityOf(ti.queue()) <= 0 || !a.hasWorker(ti)):
+	case ti.needsPlacement() && a.bestWorker(ti.run) == nil, !ti.needsPlacement() && !a.hasWorker(ti):
 		return workerLimit
+	case !ti.needsPlacement() && a.slotsOf(ti.queue()).room <= 0:
+		return slotLimit
 	case ti.isRecheck() && a.overCheckRate(ti.queue()):
 		return checkRateLimit
 	default:
@@ -86,11 +141,16 @@ func (a *admission) limitBeforePools(ti *instance) limit {
 	}
 }
 
-func (a *admission) capacityOf(queue models.QueueName) int {
-	if _, known := a.capacities[queue]; !known {
-		a.capacities[queue] = a.queueCapacity(queue)
+func (a *admission) slotsOf(queue models.QueueName) *queueSlots {
+	slots := a.slots[queue]
+	if slots == nil {
+		slots = &queueSlots{free: a.freeSlots(queue), room: a.queueCapacity(queue)}
+		for _, w := range a.workers.serving(queue) {
+			slots.total += w.Slots
+		}
+		a.slots[queue] = slots
 	}
-	return a.capacities[queue]
+	return slots
 }
 
 // shortPools returns the pool claims of a task instance for which there are not enough free slots.
@@ -107,7 +167,7 @@ func (a *admission) shortPools(ti *instance) []models.PoolClaim {
 	return short
 }
 
-// reserve keeps tasks of lower priority out of the pools that ti is waiting for. If any of these pools has a size of
+// reserve keeps the tasks that go later out of the pools that ti is waiting for. If any of these pools has a size of
 // zero, nothing is reserved, since ti could then block the other pools forever.
 func (a *admission) reserve(ti *instance) {
 	short := a.shortPools(ti)
@@ -127,7 +187,8 @@ func (a *admission) enqueue(ti *instance) {
 		a.placeRun(ti.run, a.bestWorker(ti.run).Name)
 	}
 	queue := ti.queue()
-	a.capacities[queue] = a.capacityOf(queue) - 1
+	a.slotsOf(queue).room--
+	a.takeTurn(ti)
 	a.countForCheckRate(ti, queue)
 
 	if ti.attempt == nil {

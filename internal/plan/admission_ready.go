@@ -3,20 +3,22 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// readyQueue holds the ready task instances that are under the same limits. If its first instance cannot be admitted,
-// none can, so a pass skips any number of blocked instances by looking at one.
+// readyQueue holds the ready task instances of one share that are under the same limits. If its first instance cannot be
+// admitted, none can, so a pass skips any number of blocked instances by looking at one.
 type readyQueue struct {
 	key       readyKey
 	instances indexedHeap[*instance, byPriority]
-	// inPass is this queue's position in the heap that admit builds in each pass.
+	// inPass is this queue's position in its contender, which admit builds in each pass.
 	inPass heapIndex
 }
 
 type readyKey struct {
+	share *share
 	queue models.QueueName
 	pools string
 	// format is the compiled DAG's format number. During an upgrade, older workers cannot take newer formats.
@@ -43,20 +45,20 @@ func (byPriority) before(a, b *instance) bool {
 
 func (byPriority) index(ti *instance) *heapIndex { return &ti.inReadyQueue }
 
-// outranks reports whether a is admitted before b: by run priority, then by task weight, with backfills last.
+// outranks orders the instances of one share: by run priority, then by task weight, and then the oldest first.
 func outranks(a, b *instance) bool {
 	if a.run == b.run {
 		return cmp.Or(cmp.Compare(b.task.weight, a.task.weight), cmp.Compare(a.row.MapIndex, b.row.MapIndex), cmp.Compare(a.task.index, b.task.index)) < 0
 	}
 	x, y := &a.run.row, &b.run.row
 	return cmp.Or(
-		cmp.Compare(min(x.Backfill, 1), min(y.Backfill, 1)), cmp.Compare(y.Options.Priority, x.Options.Priority), cmp.Compare(b.task.weight, a.task.weight),
+		cmp.Compare(y.Options.Priority, x.Options.Priority), cmp.Compare(b.task.weight, a.task.weight),
 		x.LogicalDate.Compare(y.LogicalDate), cmp.Compare(x.Key, y.Key),
 	) < 0
 }
 
-// byFirstInstance orders the ready queues. The polls of external jobs come first, since they are short and may free
-// pool slots.
+// byFirstInstance orders the ready queues of a contender. The polls of external jobs come first, since they are short
+// and may free pool slots.
 type byFirstInstance struct{}
 
 func (byFirstInstance) before(a, b *readyQueue) bool {
@@ -95,7 +97,7 @@ func (s *State) checkPools(ti *instance) error {
 }
 
 func (s *State) addToReadyQueue(ti *instance) {
-	key := readyKey{queue: ti.queue(), format: ti.run.graph.Format, holdsSlots: ti.holdsSlots(), isRecheck: ti.isRecheck()}
+	key := readyKey{share: ti.run.share, queue: ti.queue(), format: ti.run.graph.Format, holdsSlots: ti.holdsSlots(), isRecheck: ti.isRecheck()}
 	if ti.dueAt = 0; key.isRecheck {
 		ti.dueAt = ti.attempt.WakeAt.UnixMicro()
 	}
@@ -129,7 +131,7 @@ func (s *State) removeFromReadyQueue(ti *instance) {
 }
 
 func (queue *readyQueue) markAllForReview(s *State) {
-	for _, ti := range queue.instances.elements {
+	for _, ti := range slices.Clone(queue.instances.elements) {
 		ti.markForReview(s)
 	}
 }

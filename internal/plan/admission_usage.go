@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -15,6 +17,11 @@ type usage struct {
 	holders   map[models.PoolName]map[*instance]bool
 	// holdersText caches the description of a pool's holders, because thousands of tasks may be waiting for one pool.
 	holdersText map[models.PoolName]string
+	// polls counts the worker slots that the polls of external jobs hold.
+	polls map[models.QueueName]int
+	// totals adds up the shares of all DAGs, and lastTurn is the latest turn of any share.
+	totals   [workKinds]share
+	lastTurn time.Time
 }
 
 // dagTask names a task across the runs of its DAG.
@@ -34,6 +41,7 @@ func newUsage() usage {
 		sticky:      map[models.WorkerName]map[*run]bool{},
 		holders:     map[models.PoolName]map[*instance]bool{},
 		holdersText: map[models.PoolName]string{},
+		polls:       map[models.QueueName]int{},
 	}
 }
 
@@ -60,8 +68,15 @@ func (s *State) countAttempt(ti *instance, sign int) {
 		addTo(u.active, ti.dagTask(), sign)
 		for _, claim := range a.Pools {
 			addTo(u.poolSlots, claim.Pool, sign*claim.Slots)
+			u.hold(ti.run, resource{pool: claim.Pool}, sign*claim.Slots)
 			include(u.holders, claim.Pool, ti, sign)
 			delete(u.holdersText, claim.Pool)
+		}
+	}
+	if a.State != models.AttemptWaiting {
+		u.hold(ti.run, ti.workerSlots(), sign)
+		if a.Phase.FollowsJob() {
+			addTo(u.polls, ti.task.queue(), sign)
 		}
 	}
 	switch a.State {

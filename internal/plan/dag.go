@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -26,6 +27,9 @@ type dagState struct {
 	regularRuns int
 	// plannedIn is the number of the latest pass that made a DagPlan for this DAG.
 	plannedIn int
+	// lastAhead is the latest tick that this State has given a run ahead of a catch-up.
+	lastAhead time.Time
+	shares    [workKinds]share
 	inReview  heapIndex
 }
 
@@ -66,7 +70,8 @@ func (s *State) applyDag(facts *DagFacts) {
 	if d.newestFirst() != facts.Graph.RunQueue.NewestFirst {
 		s.requeueRuns(d)
 	}
-	d.DagFacts = *facts
+	// The DAG may be read again because its plan was stale, and the run of lastAhead was then not created.
+	d.DagFacts, d.lastAhead = *facts, time.Time{}
 	s.subscribe(d)
 	if pauseChanged {
 		for _, r := range d.runs {

@@ -9,12 +9,11 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-const (
-	// ticksPerPass bounds the runs that one DAG gets in one pass.
-	ticksPerPass = 100
-	// maxWaitingRuns bounds the runs that pile up behind max_active_runs while a DAG is stuck.
-	maxWaitingRuns = 1000
-)
+// ticksPerPass bounds the runs that one DAG gets in one pass.
+const ticksPerPass = 100
+
+// maxWaitingRuns bounds the runs that pile up behind max_active_runs while a DAG is stuck.
+const maxWaitingRuns = 1000
 
 func (d *DagFacts) cursor(awake time.Time) timetable.Cursor {
 	cursor := timetable.Cursor{Since: d.Dag.ScheduledSince, Changed: d.Dag.ScheduleChangedAt.UTC(), Awake: awake}
@@ -49,6 +48,11 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 		limit = min(limit, d.runsAllowed())
 	}
 	due := d.timetable.Due(cursor, s.now, limit)
+	more := limit > 0 && len(due.Ticks) == limit
+	if tick, ahead := s.tickAhead(d, due.Ticks); ahead {
+		plan.Runs, d.lastAhead = append(plan.Runs, s.scheduledRun(d, tick)), tick.Fire
+		due.Ticks = due.Ticks[:len(due.Ticks)-1]
+	}
 
 	if span := due.Dropped; !span.First.IsZero() {
 		reason := "no scheduler was running"
@@ -65,11 +69,7 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 			d.dropTicks(plan, span, reason)
 			break
 		}
-		launch := tickRun(&d.DagFacts, tick, s.now)
-		if !tick.Fire.After(cursor.Since) {
-			launch.Run.DeadlineWatch = models.DeadlineWaived
-		}
-		plan.Runs = append(plan.Runs, launch)
+		plan.Runs = append(plan.Runs, s.scheduledRun(d, tick))
 		d.Dag.LastTick = new(stored(tick.Fire))
 	}
 
@@ -78,11 +78,19 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 		s.askAgainAboutDag(d.Dag.ID)
 	}
 
-	if limit > 0 && len(due.Ticks) == limit {
+	if more {
 		s.setAlarm(d, s.now)
 	} else if next, ok := d.timetable.Next(s.now); ok {
 		s.setAlarm(d, next.Fire)
 	}
+}
+
+func (s *State) scheduledRun(d *dagState, tick timetable.Tick) Launch {
+	launch := tickRun(&d.DagFacts, tick, s.now)
+	if !tick.Fire.After(d.Dag.ScheduledSince) {
+		launch.Run.DeadlineWatch = models.DeadlineWaived
+	}
+	return launch
 }
 
 // reasonToDropTick says why a tick gets no run, or returns "". planned is the number of runs that this pass has already

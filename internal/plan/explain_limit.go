@@ -15,27 +15,45 @@ import (
 // explainLimit says which limit, pool or missing worker keeps a ready instance from being queued.
 func (s *State) explainLimit(ti *instance) WaitReason {
 	round := s.newAdmission()
-	switch round.limitOn(ti) {
+	limit := round.limitOn(ti)
+	switch limit {
 	case runLimit:
 		return WaitReason{AtLimit, fmt.Sprintf("the run has %d active tasks, which is max_active_tasks", ti.run.active), "let one of them end"}
 	case taskLimit:
 		return WaitReason{AtLimit, fmt.Sprintf("the task is active %d times, which is max_active", s.usage.active[ti.dagTask()]), "let one of them end, in any run of the DAG"}
-	case workerLimit:
-		if short := round.shortPools(ti); len(short) > 0 && s.hasWorker(ti) {
-			return s.explainPool(short[0])
-		}
-		return s.explainWorkers(ti)
-	case poolLimit:
-		return s.explainPool(round.shortPools(ti)[0])
 	default:
-		if ti.isRecheck() {
-			return WaitReason{Kind: AwaitsCheck, Text: "its check is due and waits its turn, as checks are paced while tasks are being started"}
-		}
-		if len(ti.task.Pools) > 0 {
-			return WaitReason{Kind: InTransit, Text: "its pool slots are kept for a task of higher priority, or " + notSeenYet.Text}
-		}
+	}
+	switch short := round.shortPools(ti); {
+	case !s.hasWorker(ti):
+		return s.explainWorkers(ti)
+	case len(short) > 0:
+		return s.withShare(s.explainPool(short[0]), ti, resource{pool: short[0].Pool})
+	case limit == workerLimit || limit == slotLimit || !ti.needsPlacement() && s.freeSlots(ti.queue()) == 0:
+		return s.withShare(s.explainWorkers(ti), ti, ti.workerSlots())
+	case ti.isRecheck():
+		return WaitReason{Kind: AwaitsCheck, Text: "its check is due and waits its turn, as checks are paced while tasks are being started"}
+	case len(ti.task.Pools) > 0:
+		return WaitReason{Kind: InTransit, Text: "its pool slots are kept for a task that goes first and needs more of them, or " + notSeenYet.Text}
+	default:
 		return notSeenYet
 	}
+}
+
+// withShare adds to the reason for a lack of slots why the next free slot may go to another DAG or run.
+func (s *State) withShare(reason WaitReason, ti *instance, of resource) WaitReason {
+	r, owner := ti.run, "its DAG"
+	if r.row.Parent != nil {
+		owner = "the DAG of its outermost parent run"
+	}
+	switch held := r.share.held[of]; {
+	case r.kind == catchUpWork && s.usage.totals[currentWork].held[of] > 0:
+		reason.Text += "; it is part of a catch-up, which goes after current runs"
+	case r.kind == backfillWork && s.usage.totals[currentWork].held[of]+s.usage.totals[catchUpWork].held[of] > 0:
+		reason.Text += "; it is part of a backfill, which goes after other runs"
+	case held > 0 && held < s.usage.totals[r.kind].held[of]:
+		reason.Text += fmt.Sprintf("; the slots are shared between DAGs, and %s holds %d", owner, held)
+	}
+	return reason
 }
 
 func (s *State) explainOffer(ti *instance) WaitReason {

@@ -13,6 +13,9 @@ type run struct {
 	row   models.DagRun
 	graph *dag.Graph
 	dag   *dagState
+	// kind and share are those of the outermost parent run, if the run has one.
+	kind  workKind
+	share *share
 	alarm
 	// tasks are in the order of the graph. removedTasks still have an open attempt, although the run has moved to a
 	// version that lacks them.

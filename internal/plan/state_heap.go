@@ -41,6 +41,13 @@ func (r *indexedHeap[T, O]) pop() T {
 	return element
 }
 
+func (r *indexedHeap[T, O]) clear() {
+	for _, element := range r.elements {
+		*r.order.index(element) = 0
+	}
+	r.elements = nil
+}
+
 func (r *indexedHeap[T, O]) Len() int { return len(r.elements) }
 
 func (r *indexedHeap[T, O]) Less(i, j int) bool { return r.order.before(r.elements[i], r.elements[j]) }

@@ -1,9 +1,24 @@
 package plan
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
+
+// applyRuns loads the runs in the order of their keys, so that a sub-DAG's run finds its parent.
+func (s *State) applyRuns(runs []RunFacts) {
+	ordered := make([]*RunFacts, len(runs))
+	for i := range runs {
+		ordered[i] = &runs[i]
+	}
+	slices.SortStableFunc(ordered, func(a, b *RunFacts) int { return cmp.Compare(a.Run.Key, b.Run.Key) })
+	for _, facts := range ordered {
+		s.applyRun(facts)
+	}
+}
 
 // applyRun builds a run from its rows, and replaces the planner's earlier copy.
 func (s *State) applyRun(facts *RunFacts) {
@@ -11,6 +26,7 @@ func (s *State) applyRun(facts *RunFacts) {
 		s.dropRun(old)
 	}
 	r := &run{row: facts.Run, graph: facts.Graph, dag: s.dag(facts.Run.DagID)}
+	s.joinShare(r)
 	r.addTasks()
 	for _, row := range facts.Instances {
 		if t := r.task(row.TaskID); t != nil {
@@ -28,11 +44,11 @@ func (s *State) applyRun(facts *RunFacts) {
 }
 
 func (r *run) addTasks() {
-	ranks, weights := r.graph.Ranks(), r.graph.Weights()
+	ranks, weights, priorities := r.graph.Ranks(), r.graph.Weights(), r.graph.Priorities()
 	r.tasks = make([]task, len(r.graph.Tasks))
 	for i := range r.tasks {
 		t := &r.tasks[i]
-		*t = task{Task: &r.graph.Tasks[i], index: i, rank: ranks[i], weight: weights[i]}
+		*t = task{Task: &r.graph.Tasks[i], index: i, rank: ranks[i], weight: weights[i], priority: priorities[i]}
 		t.whole = instance{run: r, task: t, row: newInstance(r.row.Key, t.ID, models.NoIndex)}
 		t.upstream.total = len(t.Upstream)
 	}

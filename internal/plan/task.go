@@ -13,7 +13,9 @@ const removedTask = -1
 // task is a task within one run.
 type task struct {
 	*dag.Task
-	index, rank, weight int
+	index, rank int
+	// weight orders the ready tasks of one DAG, and priority is what the task has against other DAGs.
+	weight, priority int
 	// whole is the task's only instance. For a mapped task it is the instance without an index, which sums up the
 	// items.
 	whole instance
@@ -55,7 +57,10 @@ type instance struct {
 	edited bool
 }
 
+// markForReview also takes the instance out of its ready queue. Its review may be postponed, and it must not be
+// admitted meanwhile, since its run may have been paused or stopped.
 func (ti *instance) markForReview(s *State) {
+	s.removeFromReadyQueue(ti)
 	ti.run.toReview.add(ti)
 	ti.run.markForReview(s)
 }
