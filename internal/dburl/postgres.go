@@ -1,10 +1,12 @@
 package dburl
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -48,6 +50,11 @@ func ParsePostgres(text string) (_ *pgx.ConnConfig, err error) {
 		return nil, err
 	}
 	return config, nil
+}
+
+// TargetSessionAttrs returns the kind of host that a URL, keywords or the environment ask for, or "" if none does.
+func TargetSessionAttrs(text string) string {
+	return cmp.Or(postgresOptions(text)["target_session_attrs"], os.Getenv("PGTARGETSESSIONATTRS"))
 }
 
 // explainPostgres rewords a parse error of the driver. A message about an option's value is kept. A message about the

@@ -94,7 +94,7 @@ func Outage(err error) *outage.Error {
 	switch code := postgresCode(err); {
 	case diskFailed(err):
 		cause = "the database's disk is full or failing: free some space on it"
-	case code == "25006" || embedded == sqlite3.SQLITE_READONLY:
+	case code == "25006" || errors.Is(err, pgconn.ErrReadOnlyConnection) || embedded == sqlite3.SQLITE_READONLY:
 		cause = "the database is read-only: make it writable, or name the primary in " + setting
 	case code == "53300":
 		cause = "the database has no connection to spare: raise its max_connections, or lower --db-connections"

@@ -4,93 +4,76 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"database/sql"
-	"errors"
 	"fmt"
-	"net"
-	"os"
-	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	"github.com/sethvargo/go-retry"
-	"gorm.io/driver/postgres"
+	gormpostgres "gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
 	"github.com/tideway-scheduler/tideway/internal/dburl"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
+	"github.com/tideway-scheduler/tideway/internal/store/postgres"
 )
 
+var (
+	usualLimits = postgres.Limits{
+		// Stall is below the scheduler's lease, so that the locks of a frozen scheduler are free by the time a standby
+		// takes over. Lock is just long enough to wait for those locks.
+		Stall: 4 * time.Second, Lock: 5 * time.Second,
+		Silence: 8 * time.Second,
+	}
+	// A migration waits for every other process, and may load the server so much that it is slow to answer.
+	migrationLimits = postgres.Limits{Stall: time.Minute, Silence: time.Minute}
+)
+
+// These are the pauses between two polls of the changes table, where notifications do not arrive.
 const (
-	connectTimeout = 5 * time.Second
-	// stallTimeout ends a transaction whose process has frozen. It is below the scheduler's lease, so
-	// that the locks are free by the time a standby takes over.
-	stallTimeout = 4 * time.Second
-	// lockTimeout is just long enough to wait for the locks of a frozen process, which stallTimeout releases.
-	lockTimeout = 5 * time.Second
+	// busyPoll is the pause for the first busyPolls polls after a change, since one change tends to follow another.
+	busyPoll, busyPolls = 10 * time.Millisecond, 100
+	idlePoll            = 50 * time.Millisecond
+	// failedPoll is the pause after a poll has failed.
+	failedPoll = time.Second
 )
 
 type postgresDialect struct {
-	config *pgx.ConnConfig
-	pool   *sql.DB
+	server *postgres.Server
+	pool   postgres.Pool
 	// fakeClock, if not nil, replaces the database server's clock.
 	fakeClock func() time.Time
 }
 
 func (s *database) openPostgres(ctx context.Context, options Options) error {
-	config, err := dburl.ParsePostgres(options.URL)
+	server, err := postgres.New(options.URL, usualLimits)
 	if err != nil {
 		return fmt.Errorf("%s is not a valid URL: %w", setting, err)
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
-	limited := config.Copy()
-	limited.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(stallTimeout.Milliseconds(), 10)
-	limited.RuntimeParams["lock_timeout"] = strconv.FormatInt(lockTimeout.Milliseconds(), 10)
-
-	pool := stdlib.OpenDB(*limited, stdlib.OptionAfterConnect(scanTimesAsUTC))
+	s.closers = append(s.closers, server)
+	pool := server.Pool()
 	pool.SetConnMaxIdleTime(time.Minute)
-	s.dialect = &postgresDialect{config: config, pool: pool, fakeClock: options.Clock}
-	if s.db, err = s.openPool(pool, cmp.Or(options.Connections, 8), postgres.New(postgres.Config{Conn: pool})); err != nil {
+	s.dialect = &postgresDialect{server: server, pool: pool, fakeClock: options.Clock}
+	if s.db, err = s.openPool(pool.DB, cmp.Or(options.Connections, 8), gormpostgres.New(gormpostgres.Config{Conn: pool})); err != nil {
 		return err
 	}
 	s.reader = s.db
-	spare := stdlib.OpenDB(*limited, stdlib.OptionAfterConnect(scanTimesAsUTC))
-	if s.heartbeats, err = s.openPool(spare, 1, postgres.New(postgres.Config{Conn: spare})); err != nil {
+	spare := server.Pool()
+	if s.heartbeats, err = s.openPool(spare.DB, 1, gormpostgres.New(gormpostgres.Config{Conn: spare})); err != nil {
 		return err
 	}
-	if err := pool.PingContext(ctx); err != nil {
-		_, address := pgconn.NetworkAddress(config.Host, config.Port)
-		return fmt.Errorf("cannot use the database at %s: %s; check %s, and that Postgres is running", address, connectCause(err), setting)
+	var encoding string
+	if err := s.read(ctx).Raw("SELECT current_setting('server_encoding')").Scan(&encoding).Error; err != nil {
+		return fmt.Errorf("%w; check %s, and that Postgres is running", err, setting)
 	}
-	return nil
-}
-
-// connectCause picks the cause out of pgx's error, which lists every address and TLS mode that was tried.
-func connectCause(err error) string {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.Message
+	// SQL_ASCII converts nothing, so it keeps the UTF-8 that it is sent.
+	if encoding != "UTF8" && encoding != "SQL_ASCII" {
+		return fmt.Errorf("the database has the encoding %s, which cannot hold all text: make one with "+
+			"`createdb --encoding=UTF8 --locale=C --template=template0 NEW`, copy any data with `pg_dump OLD | psql NEW`, and name it in %s",
+			encoding, setting)
 	}
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		return lookup.Err
-	}
-	if call, ok := errors.AsType[*os.SyscallError](err); ok {
-		return call.Err.Error()
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return "no answer in time"
-	}
-	return strings.Join(strings.Fields(err.Error()), " ")
-}
-
-func scanTimesAsUTC(_ context.Context, conn *pgx.Conn) error {
-	conn.TypeMap().RegisterType(&pgtype.Type{
-		Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
-	})
 	return nil
 }
 
@@ -102,48 +85,71 @@ func (d *postgresDialect) clock(offset time.Duration) clause.Expr {
 }
 
 // channel returns the name for LISTEN and NOTIFY. It includes the schema, since installations may share a database.
-func (d *postgresDialect) channel() string {
-	return pgx.Identifier{"tideway_changes" + d.config.RuntimeParams["search_path"]}.Sanitize()
-}
+func (d *postgresDialect) channel() string { return "tideway_changes" + d.server.SearchPath() }
 
-func (d *postgresDialect) notify(ctx context.Context) error {
-	_, err := d.pool.ExecContext(ctx, "NOTIFY "+d.channel())
-	return err
-}
+func (d *postgresDialect) notify(ctx context.Context) error { return d.pool.Notify(ctx, d.channel()) }
 
+// listen polls for changes whenever notifications are not known to arrive.
 func (d *postgresDialect) listen(ctx context.Context, heard func()) {
-	// No error is logged here: the scheduler also polls, and reports an outage itself.
-	_ = retry.Constant(ctx, time.Second, func(ctx context.Context) error { return retry.RetryableError(d.listenOnce(ctx, heard)) })
+	var notified atomic.Bool
+	ceased := make(chan struct{}, 1)
+	var listener sync.WaitGroup
+	defer listener.Wait()
+	listener.Go(func() {
+		d.server.Listen(ctx, d.pool, d.channel(), heard, func(works bool) {
+			if notified.Store(works); works {
+				heard()
+			} else {
+				signal(ceased)
+			}
+		})
+	})
+	for ctx.Err() == nil {
+		d.poll(ctx, heard, &notified)
+		select {
+		case <-ceased:
+		case <-ctx.Done():
+		}
+	}
 }
 
-func (d *postgresDialect) listenOnce(ctx context.Context, heard func()) error {
-	conn, err := pgx.ConnectConfig(ctx, d.config)
+// poll calls heard whenever the changes table has a row, until stop is set or ctx ends.
+func (d *postgresDialect) poll(ctx context.Context, heard func(), stop *atomic.Bool) {
+	for empty, pause := 0, busyPoll; sleep.For(ctx, pause) && !stop.Load(); {
+		found, err := d.anyChange(ctx)
+		if empty++; found {
+			heard()
+			empty = 0
+		}
+		switch {
+		case err != nil:
+			pause = failedPoll
+		case empty < busyPolls:
+			pause = busyPoll
+		default:
+			pause = idlePoll
+		}
+	}
+}
+
+func (d *postgresDialect) anyChange(ctx context.Context) (bool, error) {
+	rows, err := d.pool.QueryContext(ctx, "SELECT id FROM changes ORDER BY id LIMIT 1")
 	if err != nil {
-		return err
+		return false, err
 	}
-	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, "LISTEN "+d.channel())
-	for err == nil {
-		heard()
-		_, err = conn.WaitForNotification(ctx)
-	}
-	return err
+	defer rows.Close()
+	return rows.Next(), rows.Err()
 }
 
-// migrate opens its own connections, since it may have to wait longer than lockTimeout. It does not use goose's lock,
-// because goose creates its version table before it locks.
+// migrate does not use goose's lock, because goose creates its version table before it locks.
 func (d *postgresDialect) migrate(ctx context.Context) error {
-	holder, err := pgx.ConnectConfig(ctx, d.config)
-	if err != nil {
-		return err
-	}
-	defer holder.Close(ctx)
-	if _, err := holder.Exec(ctx, "SELECT pg_advisory_lock(hashtext('tideway migrations'))"); err != nil {
-		return err
-	}
-	pool := stdlib.OpenDB(*d.config)
-	defer pool.Close()
-	return applyMigrations(ctx, goose.DialectPostgres, "postgres", pool)
+	server := d.server.WithLimits(migrationLimits)
+	defer server.Close()
+	return server.Exclusively(ctx, "tideway migrations", func(ctx context.Context) error {
+		pool := server.Pool()
+		defer pool.Close()
+		return applyMigrations(ctx, goose.DialectPostgres, "postgres", pool.DB)
+	})
 }
 
 // Scratch creates an empty schema in a Postgres database. It returns a database URL that uses only that schema, and a

@@ -167,11 +167,17 @@ func (s Retention) Vacuum(ctx context.Context) error {
 		return nil
 	}
 	db := s.db.WithContext(ctx)
-	if err := db.Exec("VACUUM (SKIP_LOCKED, TRUNCATE FALSE) changes").Error; err != nil {
+	// The schema is named, since behind a pooler the search_path holds only in a transaction, where VACUUM cannot run.
+	var schema string
+	err := db.Raw("SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = 'changes'::regclass").Scan(&schema).Error
+	if err == nil {
+		err = db.Exec("VACUUM (SKIP_LOCKED, TRUNCATE FALSE) " + schema + ".changes").Error
+	}
+	if err != nil {
 		return wrap(err, "vacuum the changes")
 	}
 	var grown []string
-	err := db.Raw(`
+	err = db.Raw(`
 		SELECT relname FROM pg_class
 		WHERE oid = ANY ('{dag_runs, task_instances, attempts, log_chunks}'::regclass[]::oid[])
 			AND pg_relation_size(oid) / current_setting('block_size')::int > 2 * relpages::bigint + 16`).Scan(&grown).Error

@@ -106,6 +106,9 @@ func administer(srv *Server, statement string) error {
 func postgresPrograms(tb testing.TB) string {
 	tb.Helper()
 	if initdb, err := exec.LookPath("initdb"); err == nil {
+		// The folder of a link may lack the other programs.
+		initdb, err = filepath.EvalSymlinks(initdb)
+		require.NoError(tb, err)
 		return filepath.Dir(initdb)
 	}
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) > 0 {
