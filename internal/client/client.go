@@ -18,6 +18,7 @@ import (
 	"net/url"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/ops"
@@ -28,6 +29,8 @@ type Client struct {
 	base  string
 	token models.Token
 	send  func(*http.Request) (*http.Response, error)
+	// silence is how long the server may be silent. It is 0 within the process, where there is no server to wait for.
+	silence time.Duration
 }
 
 // InProcess returns a client that calls handler directly. The handler gets the caller's context, which holds the actor.
@@ -47,7 +50,7 @@ func Remote(base string, token models.Token, roots *x509.CertPool) *Client {
 	jar, _ := cookiejar.New(nil) // New never returns an error.
 	// Do not follow redirects, which would turn a POST into a GET that seems to succeed.
 	sender := &http.Client{Transport: transport, Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return &Client{base: base, token: token, send: func(request *http.Request) (*http.Response, error) {
+	return &Client{base: base, token: token, silence: usualSilence, send: func(request *http.Request) (*http.Response, error) {
 		response, err := sender.Do(request)
 		if failed, ok := errors.AsType[*url.Error](err); ok && request.Context().Err() == nil {
 			fix := "check --server (TIDEWAY_SERVER)"
@@ -62,7 +65,7 @@ func Remote(base string, token models.Token, roots *x509.CertPool) *Client {
 
 // Call makes one request and decodes the reply. An error response is returned as an *api.Problem.
 func Call[In, Out any](ctx context.Context, c *Client, route api.Route[In, Out], in In) (out Out, err error) {
-	body, err := c.do(ctx, route.Method, route.Path, in)
+	body, err := c.do(ctx, c.patienceFor(route.ID), route.Method, route.Path, in)
 	if err != nil {
 		return out, err
 	}
@@ -70,6 +73,9 @@ func Call[In, Out any](ctx context.Context, c *Client, route api.Route[In, Out],
 	decoder := json.NewDecoder(body)
 	decoder.UseNumber()
 	if err := decoder.Decode(&out); err != nil {
+		if silent, ok := errors.AsType[*api.Problem](err); ok {
+			return out, silent
+		}
 		return out, api.NewProblem(http.StatusBadGateway, "the answer of %s cannot be read (%v): check --server (TIDEWAY_SERVER)", c.base, err)
 	}
 	return out, nil
@@ -77,7 +83,11 @@ func Call[In, Out any](ctx context.Context, c *Client, route api.Route[In, Out],
 
 // Copy makes one request and streams the response to a writer.
 func Copy[In any](ctx context.Context, c *Client, route api.Route[In, api.Stream], in In, to io.Writer) error {
-	body, err := c.do(ctx, route.Method, route.Path, in)
+	p := c.patienceFor(route.ID)
+	if log, ok := any(in).(ops.LogStream); ok {
+		p.following = log.Follow
+	}
+	body, err := c.do(ctx, p, route.Method, route.Path, in)
 	if err != nil {
 		return err
 	}
@@ -105,7 +115,7 @@ func List[In, Item any, P Paged[In]](ctx context.Context, c *Client, route api.R
 	}
 }
 
-func (c *Client) do(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
+func (c *Client) do(ctx context.Context, p patience, method, path string, in any) (io.ReadCloser, error) {
 	request, err := newRequest(ctx, method, c.base, path, reflect.ValueOf(in))
 	if err != nil {
 		return nil, err
@@ -113,7 +123,7 @@ func (c *Client) do(ctx context.Context, method, path string, in any) (io.ReadCl
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+string(c.token))
 	}
-	response, err := c.send(request)
+	response, err := c.sendWithin(p, request)
 	if err != nil {
 		return nil, err
 	}
