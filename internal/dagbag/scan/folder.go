@@ -142,7 +142,8 @@ func readDir(dir *Entry, room int) (children []*Entry, err error) {
 	if dir.Err != nil {
 		return nil, dir.Err
 	}
-	folder, err := os.Open(dir.Real)
+	// Without O_DIRECTORY, a pipe that has taken the folder's place would block for ever.
+	folder, err := os.OpenFile(dir.Real, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -81,7 +81,8 @@ func (f *Folder) addGitRules(s *gitScope, dir, file string) {
 func gitFolder(dir string) string {
 	at := filepath.Join(dir, ".git")
 	follow := func(from, pointer, prefix string) {
-		if content, err := os.ReadFile(pointer); err == nil {
+		e := Entry{Real: pointer, Stamp: stampAt(pointer)}
+		if content, err := e.Content(dag.MaxFileSize); err == nil {
 			if at = strings.TrimSpace(strings.TrimPrefix(string(content), prefix)); !filepath.IsAbs(at) {
 				at = filepath.Join(from, at)
 			}
