@@ -20,6 +20,8 @@ func Executable() (string, error) { return os.Executable() }
 
 func taskAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
+func watcherAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
 // awaitExit returns once a child has exited, without reaping it. On macOS, waitid also returns for a stopped child.
 func awaitExit(pid int) {
 	for !awaitExitEvent(pid) && !isDead(pid) {

@@ -22,6 +22,12 @@ func taskAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
 
+// watcherAttributes has a watcher that was stopped continue when its worker dies. Otherwise the tasks would live on, and
+// the next worker would wait for the watcher's lock for ever.
+func watcherAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGCONT}
+}
+
 // awaitExit returns once a child has exited, without reaping it.
 func awaitExit(pid int) {
 	var info unix.Siginfo

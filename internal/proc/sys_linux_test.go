@@ -40,6 +40,15 @@ func TestTaskIsFoundBeforeItIsRegistered(t *testing.T) {
 	assert.Equal(t, killed, unregistered.reap())
 }
 
+func TestFrozenWatcherWakesWhenItsWorkerDies(t *testing.T) {
+	t.Parallel()
+	w := startWorker(t)
+	w.tell("freeze-watcher")
+	require.Equal(t, "frozen", w.replies.next(t))
+	require.NoError(t, w.Process.Kill())
+	assert.Empty(t, w.task.rest(t))
+}
+
 func TestBusyProgramIsRetried(t *testing.T) {
 	t.Parallel()
 	w, dir := newWatcher(t), t.TempDir()

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"sync"
-	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -32,6 +31,8 @@ var (
 type Watcher struct {
 	lock *os.File
 	log  *zap.Logger
+	// patience is stuckAfter, except in tests.
+	patience time.Duration
 	// open is cancelled by Close, with mu held.
 	open       context.Context
 	markClosed context.CancelFunc
@@ -64,7 +65,7 @@ func StartWatcher(lock *os.File, log *zap.Logger) (*Watcher, error) {
 	if !canBeWatcher.Load() {
 		return nil, errors.New("start the watcher: main or TestMain must call proc.RunIfWatcher first")
 	}
-	w := &Watcher{lock: lock, log: log, done: make(chan struct{}), tasks: map[pipeID]watchedTask{}, deadline: never, anchor: newAnchor()}
+	w := &Watcher{lock: lock, log: log, patience: stuckAfter, done: make(chan struct{}), tasks: map[pipeID]watchedTask{}, deadline: never, anchor: newAnchor()}
 	w.open, w.markClosed = context.WithCancel(context.Background())
 	child, err := w.spawn()
 	if err != nil {
@@ -85,9 +86,13 @@ func (w *Watcher) Close() error {
 	process := w.process
 	w.mu.Unlock()
 
-	defer time.AfterFunc(stuckAfter, func() { _ = process.Kill() }).Stop()
-	<-w.done
-	return w.exitErr
+	defer time.AfterFunc(w.patience, func() { _ = process.Kill() }).Stop()
+	select {
+	case <-w.done:
+		return w.exitErr
+	case <-time.After(w.patience + killWait):
+		return fmt.Errorf("the watcher, process %d, does not end although it was killed: check whether its cgroup is frozen", process.Pid)
+	}
 }
 
 // spawn starts a watcher process and tells it the present state.
@@ -112,7 +117,7 @@ func (w *Watcher) spawn() (*exec.Cmd, error) {
 		Env:         []string{},
 		Stdin:       readEnd,
 		ExtraFiles:  []*os.File{w.lock},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		SysProcAttr: watcherAttributes(),
 	}
 	// If this worker is itself part of a task, the watcher must not have that task's mark: it would be killed together
 	// with this worker, before it could kill our own tasks.
@@ -205,8 +210,10 @@ func (w *Watcher) send(m message) {
 	if w.open.Err() != nil {
 		return
 	}
-	_ = w.pipe.SetWriteDeadline(time.Now().Add(stuckAfter)) // Fails only on a closed file.
+	_ = w.pipe.SetWriteDeadline(time.Now().Add(w.patience)) // Fails only on a closed file.
 	if binary.Write(w.pipe, binary.NativeEndian, m) != nil {
 		_ = w.process.Kill()
+		// Closing the pipe keeps each later message from waiting too, should the process be slow to die.
+		w.pipe.Close()
 	}
 }

@@ -94,6 +94,9 @@ func actAsWorker() {
 		case "renew":
 			w.Extend(time.Now().Add(endless))
 			fmt.Printf("%+v\n", <-results)
+		case "freeze-watcher":
+			must(w.currentProcess().Signal(syscall.SIGSTOP))
+			fmt.Println("frozen")
 		case "replace":
 			replaceWatcher(w)
 			fmt.Println("replaced")
@@ -200,6 +203,23 @@ func TestReplacementKnowsTheDeadline(t *testing.T) {
 	w.Extend(time.Now())
 	replaceWatcher(w)
 	assert.Equal(t, expired, r.wait(t))
+}
+
+func TestFrozenWatcherHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	w, err := StartWatcher(nil, zap.NewNop())
+	require.NoError(t, err)
+	w.patience = 50 * time.Millisecond
+	frozen := w.currentProcess()
+	require.NoError(t, frozen.Signal(syscall.SIGSTOP))
+	for range maxPipeSize / messageSize {
+		w.Extend(time.Now().Add(endless))
+	}
+	pollUntil(time.Now().Add(patience), func() bool { return w.currentProcess() != frozen })
+	require.NotSame(t, frozen, w.currentProcess())
+
+	require.NoError(t, w.currentProcess().Signal(syscall.SIGSTOP))
+	assert.ErrorContains(t, w.Close(), "killed")
 }
 
 func TestLateExtensionSavesNoTask(t *testing.T) {
