@@ -1,11 +1,13 @@
 package confine
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -60,10 +62,20 @@ func RestartToMount(hidden []string) {
 	if _, err := supportedRights(); err != nil {
 		return
 	}
-	flags := []string{"--user", "--map-current-user", "--keep-caps"}
-	// Some systems grant the namespace and then refuse mounts in it, so the trial makes a mount.
-	trial := exec.Command("unshare", append(flags, "--mount", "true")...)
-	if self, err := os.Executable(); err == nil && trial.Run() == nil {
-		_ = syscall.Exec(trial.Path, slices.Concat([]string{"unshare"}, flags, []string{"--", self}, os.Args[1:]), os.Environ())
+	unshare, errFind := exec.LookPath("unshare")
+	self, errSelf := os.Executable()
+	if errFind == nil && errSelf == nil && mayMountAfter(unshare, trialTimeout) {
+		_ = syscall.Exec(unshare, slices.Concat([]string{"unshare"}, unshareFlags, []string{"--", self}, os.Args[1:]), os.Environ())
 	}
+}
+
+const trialTimeout = 30 * time.Second
+
+var unshareFlags = []string{"--user", "--map-current-user", "--keep-caps"}
+
+// mayMountAfter tries unshare(1). Some systems grant the namespace and then refuse mounts in it, so the trial makes a mount.
+func mayMountAfter(unshare string, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	return exec.CommandContext(ctx, unshare, slices.Concat(unshareFlags, []string{"--mount", "true"})...).Run() == nil
 }
