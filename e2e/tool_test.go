@@ -115,7 +115,7 @@ tasks:
 			"pipes":     "mapred|pipes|-D|mapreduce.job.tags=KEY|-input|a|-output|out|-program|bin/count",
 			"distcp":    "hadoop|distcp|-D|mapreduce.job.tags=KEY|-update|/a|/b|/c",
 			"java":      "java|-Xmx1g|-cp|lib/*:/hadoop/conf|a.Main|x",
-			"list": "ssh|-T|-o|BatchMode=yes|-o|StrictHostKeyChecking=yes|-o|ConnectTimeout=20|-o|ServerAliveInterval=15|-p|2222|etl@h.invalid|" +
+			"list": "ssh|-T|-o|BatchMode=yes|-o|StrictHostKeyChecking=yes|-o|ConnectTimeout=20|-o|ServerAliveInterval=15|-o|ControlMaster=no|-p|2222|etl@h.invalid|" +
 				tool.RemoteBootstrap,
 		} {
 			assert.Equal(t, want, s.argumentsOf(task))

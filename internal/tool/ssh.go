@@ -29,11 +29,13 @@ type SSH struct {
 }
 
 func (s SSH) Invocation() (Invocation, error) {
-	// Of two values for an option ssh takes the first. So Options can override the three defaults after them, but not
+	// Of two values for an option ssh takes the first. So Options can override the defaults after them, but not
 	// BatchMode. -T is needed because a terminal would echo the script, with its values.
 	args := arguments{"-T", "-o", "BatchMode=yes"}
 	args.each("-o", s.Options.Pairs())
 	args.add("-o", "StrictHostKeyChecking=yes", "-o", "ConnectTimeout=20", "-o", "ServerAliveInterval=15")
+	// A master connection would be stopped with this task, and cut off every other task that had come to share it.
+	args.add("-o", "ControlMaster=no")
 	args.option("-p", s.Port)
 	args.option("-i", s.Identity)
 	host, line := s.Host, s.Command

@@ -81,7 +81,7 @@ func TestCommandLines(t *testing.T) {
 		},
 		{
 			tool.SSH{Host: "u@h", Identity: "k", Options: tool.Properties{"ProxyJump": "j"}, Command: "ls ~/*", Args: list("a b", "")}, tool.Local,
-			"ssh|-T|-o|BatchMode=yes|-o|ProxyJump=j|-o|StrictHostKeyChecking=yes|-o|ConnectTimeout=20|-o|ServerAliveInterval=15|-i|k|u@h|ls ~/* 'a b' ''",
+			"ssh|-T|-o|BatchMode=yes|-o|ProxyJump=j|-o|StrictHostKeyChecking=yes|-o|ConnectTimeout=20|-o|ServerAliveInterval=15|-o|ControlMaster=no|-i|k|u@h|ls ~/* 'a b' ''",
 		},
 	} {
 		in, err := c.tool.Invocation()
