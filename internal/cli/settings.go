@@ -79,7 +79,7 @@ var (
 func (s *settings) defineFlags() {
 	f := pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	f.Var(newPath(&s.db, ""), "db", "the database: a postgres:// `URL` or libpq's keywords, or the path of a SQLite file (default: tideway.db in the home folder)")
-	f.StringVar(&s.redis, "redis", "", "the queue: a redis:// or rediss:// `URL`")
+	f.StringVar(&s.redis, "redis", "", "the queue: a redis://, rediss:// or redis-sentinel:// `URL`")
 	f.Var(newPath(&s.dags, "./dags"), "dags", "the DAG folder, a `DIR`")
 	f.Var(newPath(&s.home, ""), "home", "the `DIR` for the SQLite database and workers' files (default: ~/.tideway)")
 	f.StringArrayVar(&s.configs, "config", nil, "a YAML `FILE` of settings; of several, the later wins")

@@ -143,7 +143,11 @@ func (a *app) openQueue(ctx context.Context, db *store.Store, log *zap.Logger) (
 	if err != nil {
 		return nil, err
 	}
-	return queue.OpenRedis(ctx, a.redis, cluster, log)
+	q, err := queue.OpenRedis(ctx, a.redis, cluster, log)
+	if err != nil {
+		return nil, err
+	}
+	return queue.NewOutbox(q), nil
 }
 
 func (a *app) pingRedis(ctx context.Context) error {

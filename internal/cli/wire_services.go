@@ -66,10 +66,11 @@ func (a *app) privateSettings() []string {
 	if dburl.Redacted(a.db) != a.db {
 		private = append(private, a.db)
 	}
-	for _, address := range []string{a.redis, a.smtp} {
-		if u, err := url.Parse(address); err == nil && (u.Redacted() != u.String() || u.Query().Has("password") || u.Query().Has("token_url")) {
-			private = append(private, address)
-		}
+	if queue.HoldsPassword(a.redis) {
+		private = append(private, a.redis)
+	}
+	if u, err := url.Parse(a.smtp); err == nil && (u.Redacted() != u.String() || u.Query().Has("password") || u.Query().Has("token_url")) {
+		private = append(private, a.smtp)
 	}
 	return private
 }

@@ -1,7 +1,7 @@
 package queue
 
-// This file holds all that depends on asynq's internals: the names of its keys, the shape of the command that takes a
-// message, and the order in which it sends that command. asynq_test.go checks each against a real Redis.
+// This file holds all that depends on asynq's internals: the names of its keys, the commands that it needs, the shape of
+// the command that takes a message, and the order in which it sends that command. Tests check each against a real Redis.
 
 import (
 	"context"
@@ -24,6 +24,39 @@ const (
 	// queueNamesKey is the set that holds the names of all queues.
 	queueNamesKey = "asynq:queues"
 )
+
+// queueKey returns the name of one of an asynq queue's keys. The key "pending" is the list of the queue's messages.
+func queueKey(queue, key string) string { return queueKeyStart + queue + queueKeyEnd + key }
+
+// deliveryCommands returns one call of each command with which asynq sends, takes and acknowledges a message. The calls
+// use the keys of a queue, and leave nothing behind.
+//
+// A write comes first, because go-redis looks only at a pipeline's first reply to see that the server has become a
+// replica, and then reconnects.
+func deliveryCommands(queue string) [][]any {
+	hash, list, sorted, counter := queueKey(queue, "t:"), queueKey(queue, "pending"), queueKey(queue, "lease"), queueKey(queue, "processed")
+	return [][]any{
+		{"hset", hash, "msg", "", "state", ""}, {"hget", hash, "msg"}, {"hdel", hash, "msg"},
+		{"lpush", list, ""}, {"rpoplpush", list, list}, {"lrem", list, 0, ""},
+		{"zadd", sorted, 0, ""}, {"zrem", sorted, ""},
+		{"incr", counter}, {"get", counter}, {"expireat", counter, 0},
+		{"del", hash, list, sorted, counter},
+		{"sadd", queueNamesKey, queue}, {"srem", queueNamesKey, queue},
+		{"eval", "return 1", 1, hash}, {"evalsha", strings.Repeat("0", 40), 1, hash},
+	}
+}
+
+// withoutCancellations keeps an asynq server from subscribing to its channel of cancellations, which Tideway does not
+// use. asynq would wait for the subscription without a deadline, and would leak a connection every 5 s if the Redis
+// user may use no channels.
+type withoutCancellations struct{ *redis.Client }
+
+// Subscribe returns a closed subscription, and does not connect.
+func (c withoutCancellations) Subscribe(ctx context.Context, _ ...string) *redis.PubSub {
+	subscription := c.Client.Subscribe(ctx)
+	_ = subscription.Close()
+	return subscription
+}
 
 // queueOfKey returns the name of the asynq queue that a key belongs to.
 func queueOfKey(key string) string {
@@ -69,12 +102,14 @@ type hookedQueue struct {
 	name models.QueueName
 	// empty is set once the queue was found empty, so Redis is not asked. A wake-up or the next recheck clears it.
 	empty atomic.Bool
+	// emptied is signalled each time that Redis has no message for the queue.
+	emptied chan struct{}
 }
 
 func (r *Redis) newDequeueHook(receiving context.Context, running *handlers) *dequeueHook {
 	queues := map[string]*hookedQueue{}
 	for _, name := range running.Queues {
-		queues[r.asynqQueue(name)] = &hookedQueue{name: name}
+		queues[r.asynqQueue(name)] = &hookedQueue{name: name, emptied: make(chan struct{}, 1)}
 	}
 	return &dequeueHook{
 		receiving: receiving,
@@ -88,10 +123,7 @@ func (r *Redis) newDequeueHook(receiving context.Context, running *handlers) *de
 // wake tells the hook that an asynq queue may have gained a message.
 func (h *dequeueHook) wake(queue string) {
 	h.queues[queue].empty.Store(false)
-	select {
-	case h.woken <- struct{}{}:
-	default:
-	}
+	signal(h.woken)
 }
 
 func (h *dequeueHook) DialHook(next redis.DialHook) redis.DialHook { return next }
@@ -166,6 +198,7 @@ func (h *dequeueHook) awaitSlot() bool {
 func (h *dequeueHook) record(queue *hookedQueue, err error) {
 	switch {
 	case errors.Is(err, redis.Nil):
+		signal(queue.emptied)
 		h.outage.Observe(nil)
 	case redis.HasErrorPrefix(err, "NOSCRIPT"):
 		// The client repeats the command at once, with the script's text.

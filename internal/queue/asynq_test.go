@@ -107,13 +107,15 @@ func TestTheHookWaitsAfterAFailure(t *testing.T) {
 	receiver := Receiver{Queues: []models.QueueName{"a"}, Slots: 1, Takes: func(models.QueueName) bool { return true }}
 	running, err := newHandlers(receiver)
 	require.NoError(t, err)
-	hook := (&Redis{log: zap.NewNop()}).newDequeueHook(t.Context(), running)
+	r := &Redis{log: zap.NewNop()}
+	r.namespace.set("test")
+	hook := r.newDequeueHook(t.Context(), running)
 	var dequeues atomic.Int64
 	process := hook.ProcessHook(func(context.Context, redis.Cmder) error { dequeues.Add(1); return assert.AnError })
 
 	began := time.Now()
 	for range 2 {
-		cmd := redis.NewCmd(t.Context(), "evalsha", "sha", 4, "asynq:{a}:pending", "a:paused", "a:active", "a:lease", 0, "a:t:")
+		cmd := redis.NewCmd(t.Context(), "evalsha", "sha", 4, "asynq:{tideway:test:a}:pending", "a:paused", "a:active", "a:lease", 0, "a:t:")
 		assert.ErrorIs(t, process(t.Context(), cmd), assert.AnError)
 	}
 	assert.EqualValues(t, 2, dequeues.Load())

@@ -4,7 +4,8 @@
 // scheduler sends again what nobody has claimed.
 //
 // Memory serves embedded mode, and Redis a cluster. Redis is built on asynq, whose workers only poll; a hook makes
-// them wait for a wake-up instead. All that depends on asynq's internals is in asynq.go.
+// them wait for a message instead. All that depends on asynq's internals is in asynq.go. An Outbox in front of Redis
+// keeps the scheduler from waiting.
 package queue
 
 import (
@@ -48,6 +49,14 @@ type Receiver struct {
 
 // recheck is the longest time between two checks of a queue. On Redis it bounds the delay after a lost wake-up.
 const recheck = time.Second
+
+// signal leaves a value in a channel of capacity one, unless a value is waiting there already.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
 
 // handlers runs the Handle function of one Receive within its slots.
 type handlers struct {

@@ -35,6 +35,10 @@ var implementations = map[string]func(testing.TB) Queue{
 		tb.Helper()
 		return open(tb, testenv.StartRedis(tb).URL, "test", zap.NewNop())
 	},
+	"valkey": func(tb testing.TB) Queue {
+		tb.Helper()
+		return open(tb, testenv.StartValkey(tb).URL, "test", zap.NewNop())
+	},
 }
 
 func open(tb testing.TB, url, namespace string, log *zap.Logger) *Redis {
@@ -173,13 +177,17 @@ func TestContract(t *testing.T) {
 	}
 	for implementation, newQueue := range tested {
 		for clause, check := range clauses {
-			t.Run(implementation+"/"+clause, func(t *testing.T) { check(t, newQueue(t)) })
+			t.Run(implementation+"/"+clause, func(t *testing.T) {
+				t.Parallel()
+				check(t, newQueue(t))
+			})
 		}
 	}
 }
 
 func deliversInOrder(t *testing.T, q Queue) {
 	t.Helper()
+	require.NoError(t, q.Check(t.Context()))
 	require.NoError(t, q.Send(t.Context(), nil))
 	send(t, q, "a", 1, 3)
 	r := receive(t, q, 1, "a")

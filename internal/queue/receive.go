@@ -3,9 +3,9 @@ package queue
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hibiken/asynq"
@@ -22,6 +22,8 @@ const (
 	hookDeadline = 2 * time.Second
 	// pollInterval is how often a receiver whose hook does not work asks Redis for messages.
 	pollInterval = 100 * time.Millisecond
+	// quickPoll is how often a receiver asks for messages if Redis does not let it wait for them.
+	quickPoll = 25 * time.Millisecond
 )
 
 // Receive acknowledges a message as soon as Handle has started. So asynq's leases, timeouts and cancellation never
@@ -32,6 +34,18 @@ func (r *Redis) Receive(ctx context.Context, receiver Receiver) error {
 		return err
 	}
 	defer running.drain()
+	for err == nil && ctx.Err() == nil {
+		err = r.receiveInNamespace(ctx, running)
+	}
+	return err
+}
+
+// receiveInNamespace returns when ctx ends or the namespace changes.
+func (r *Redis) receiveInNamespace(ctx context.Context, running *handlers) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	_, current := r.namespace.get()
+	defer context.AfterFunc(current, stop)()
 	if err := r.receiveOnWakeUps(ctx, running); err != nil || ctx.Err() != nil {
 		return err
 	}
@@ -44,7 +58,14 @@ func (r *Redis) receiveOnWakeUps(ctx context.Context, running *handlers) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	hook := r.newDequeueHook(ctx, running)
-	go r.relayWakeUps(ctx, running.Queues, hook)
+	// Each queue occupies a connection while it waits. Closing the client ends the waits.
+	options := *r.options
+	options.PoolSize, options.MaxActiveConns = len(hook.queues), 0
+	waiting := redis.NewClient(&options)
+	defer waiting.Close()
+	for queue := range hook.queues {
+		go r.wakeOnMessages(ctx, waiting, hook, queue)
+	}
 	go func() {
 		if sleep.For(ctx, hookDeadline) && !hook.matched.Load() {
 			stop()
@@ -56,23 +77,40 @@ func (r *Redis) receiveOnWakeUps(ctx context.Context, running *handlers) error {
 	return r.serve(ctx, client, running.Queues, time.Millisecond, running.start)
 }
 
-// relayWakeUps passes the senders' wake-ups to the hook until ctx ends. Each subscription, the first or one renewed
-// after an outage, counts as a wake-up too, since some may have been missed before it.
-func (r *Redis) relayWakeUps(ctx context.Context, queues []models.QueueName, hook *dequeueHook) {
-	var channels []string
-	for _, name := range queues {
-		channels = append(channels, r.wakeChannel(name))
-	}
-	subscription := r.client.Subscribe(ctx, channels...)
-	context.AfterFunc(ctx, func() { _ = subscription.Close() })
-	for event := range subscription.ChannelWithSubscriptions() {
-		switch event := event.(type) {
-		case *redis.Message:
-			hook.wake(strings.TrimSuffix(event.Channel, wakeSuffix))
-		case *redis.Subscription:
-			hook.wake(strings.TrimSuffix(event.Channel, wakeSuffix))
+// wakeOnMessages wakes the hook whenever an asynq queue that the hook found empty has a message, until ctx ends.
+func (r *Redis) wakeOnMessages(ctx context.Context, client *redis.Client, hook *dequeueHook, queue string) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hook.queues[queue].emptied:
 		}
+		err := error(redis.Nil)
+		for errors.Is(err, redis.Nil) {
+			err = r.awaitPending(ctx, client, queue)
+		}
+		switch {
+		case err == nil:
+			hook.wake(queue)
+		case isUnknownCommand(err) || redis.IsPermissionError(err):
+			// Redis is older than 6.2, or the user may not block. The hook polls until the next try.
+			for until := time.Now().Add(recheck); time.Now().Before(until) && sleep.For(ctx, quickPoll); {
+				hook.wake(queue)
+			}
+		}
+		// After any other error the hook's next recheck reports the outage, or finds the queue empty again.
 	}
+}
+
+// awaitPending returns nil as soon as an asynq queue has a message, or redis.Nil if the queue stays empty for a while.
+//
+// Moving the last element of a list to the same place changes nothing, but blocks while the list is empty. Unlike
+// pub/sub this needs no channel in an ACL, misses no message, and has a deadline that exposes a dead connection.
+func (r *Redis) awaitPending(ctx context.Context, client *redis.Client, queue string) error {
+	ctx, cancel := context.WithTimeout(ctx, recheck+r.options.ReadTimeout)
+	defer cancel()
+	pending := queueKey(queue, "pending")
+	return client.BLMove(ctx, pending, pending, "RIGHT", "RIGHT", recheck).Err()
 }
 
 // receiveByPolling uses only asynq's public interface. That has no way to skip a queue, so the server is replaced
@@ -113,7 +151,7 @@ func (r *Redis) serve(
 	for _, name := range queues {
 		weights[r.asynqQueue(name)] = 1 // asynq tries queues of equal weight in random order
 	}
-	server := asynq.NewServerFromRedisClient(client, asynq.Config{
+	server := asynq.NewServerFromRedisClient(withoutCancellations{client}, asynq.Config{
 		Concurrency:       1,
 		Queues:            weights,
 		TaskCheckInterval: interval,
@@ -136,11 +174,11 @@ func (r *Redis) serve(
 	go func() {
 		defer close(stopped)
 		server.Shutdown()
-		_ = client.Close() // not sooner: asynq panics when its subscription is closed under it
+		_ = client.Close()
 	}()
 	select {
 	case <-stopped:
-	case <-time.After(answerTimeout): // Redis is frozen, and each step of the shutdown will wait out a timeout
+	case <-time.After(r.options.ReadTimeout): // Redis is frozen, and each step of the shutdown will wait out a timeout
 	}
 	return nil
 }

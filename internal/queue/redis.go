@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,61 +16,103 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/outage"
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 const (
 	// taskType labels the asynq tasks whose payload is an AttemptKey in JSON.
 	taskType = "attempt"
-	// wakeSuffix is appended to a queue's name to name the pub/sub channel on which senders wake its receivers.
-	wakeSuffix = ":wake"
 	// noTimeout is needed because asynq reads a timeout of zero as 30 minutes.
 	noTimeout = 100 * 365 * 24 * time.Hour
-	// answerTimeout is how long Redis may take over one step before it counts as down.
-	answerTimeout = 3 * time.Second
 )
 
 // Redis is a Queue between processes, on asynq. It reconnects by itself, and outlasts the loss of Redis's data.
 type Redis struct {
-	options *redis.Options
-	prefix  string // begins the name of each asynq queue of this cluster
-	log     *zap.Logger
+	options   *redis.Options
+	sentinels *sentinels // nil unless Redis is found through Sentinel
+	prefix    string     // begins the name of each asynq queue of this cluster, in any of its namespaces
+	namespace changing[string]
+	log       *zap.Logger
 
-	client      *redis.Client
-	sender      *asynq.Client
-	sending     *outage.Log
-	stopSweeper context.CancelFunc
-	sweeper     sync.WaitGroup
+	client          *redis.Client
+	sender          *asynq.Client
+	sending, checks *outage.Log
+
+	// open ends at Close, and the goroutines in background end with it.
+	open       context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
 }
 
-// OpenRedis connects to a redis:// or rediss:// URL. Queues of different namespaces do not see each other's
-// messages. Its errors never hold the password.
-func OpenRedis(ctx context.Context, url, namespace string, log *zap.Logger) (*Redis, error) {
-	options, err := parseURL(url)
+// OpenRedis connects to the Redis or the Sentinels that a URL names. Queues of different clusters do not see each
+// other's messages. The namespace is the cluster's id until FollowNamespace is called.
+//
+// It fails if Redis cannot be reached or refuses the connection. Faults that are mended at the server, such as a full
+// memory, are left to Check. Its errors never hold a password.
+func OpenRedis(ctx context.Context, url, cluster string, log *zap.Logger) (*Redis, error) {
+	u, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	log = log.With(zap.String("redis", options.Addr))
+	address := cmp.Or(strings.Join(u.sentinels, ","), u.Addr)
+	log = log.With(zap.String("redis", address))
 	r := &Redis{
-		options: options,
-		prefix:  "tideway:" + namespace + ":",
+		options: u.Options,
+		prefix:  namePrefix(cluster),
 		log:     log,
 		sending: outage.New(log, "cannot send tasks to Redis", "sending tasks to Redis again"),
+		checks:  outage.New(log, "Redis cannot carry tasks", "Redis can carry tasks again"),
 	}
+	r.namespace.set(cluster)
+	r.open, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	driverLog.target.Store(log)
 	redis.SetLogger(&driverLog)
 	r.client = r.newClient()
-	r.sender = asynq.NewClientFromRedisClient(r.client)
-
-	var background context.Context
-	background, r.stopSweeper = context.WithCancel(context.WithoutCancel(ctx))
-	r.sweeper.Go(func() { r.sweepRegularly(background) })
-
-	if err := r.client.Ping(ctx).Err(); err != nil {
+	if err := r.connect(ctx, u); err != nil {
 		_ = r.Close()
-		return nil, fmt.Errorf("cannot connect to Redis at %s (check %s): %w", options.Addr, setting, err)
+		return nil, fmt.Errorf("cannot connect to Redis at %s (check %s): %w", address, setting, err)
 	}
+	r.sender = asynq.NewClientFromRedisClient(r.client)
+	r.background.Go(func() { r.sweepRegularly(r.open) })
 	return r, nil
+}
+
+func (r *Redis) connect(ctx context.Context, u *redisURL) error {
+	if len(u.sentinels) > 0 {
+		if err := r.useSentinels(ctx, u, u.sentinels); err != nil {
+			return fmt.Errorf("ask Sentinel for the master: %w", err)
+		}
+	}
+	fault := r.probe(ctx)
+	if fault != nil && r.sentinels == nil && isRefusal(fault.Err) {
+		// A plain URL may name a Sentinel, which refuses the commands of a Redis.
+		if err := r.useSentinels(ctx, u, []string{u.Addr}); err == nil {
+			fault = r.probe(ctx)
+		} else if errors.As(err, new(masterChoiceError)) {
+			return err
+		}
+	}
+	switch {
+	case fault == nil:
+	case fault.Cause == causeUnreachable || fault.Cause == causeOther:
+		return fault.Err
+	case fault.Cause == causeLogin:
+		return fmt.Errorf("the user or password is wrong: %w", fault.Err)
+	default:
+		r.checks.Observe(fault)
+	}
+	return nil
+}
+
+// useSentinels replaces the client with a client that follows the master.
+func (r *Redis) useSentinels(ctx context.Context, u *redisURL, addresses []string) (err error) {
+	if r.sentinels, err = openSentinels(ctx, u, addresses); err != nil {
+		return err
+	}
+	r.background.Go(func() { r.sentinels.follow(r.open, r.log) })
+	r.options.Dialer = r.sentinels.dial
+	_ = r.client.Close()
+	r.client = r.newClient()
+	return nil
 }
 
 func (r *Redis) newClient() *redis.Client {
@@ -75,31 +120,23 @@ func (r *Redis) newClient() *redis.Client {
 	return redis.NewClient(&options)
 }
 
-// Send waits at most three seconds for any one message. It logs the start and the end of an outage, so callers need not
-// log its errors.
+// Send waits at most the read timeout for any one message. It logs the start and the end of an outage, so callers need
+// not log its errors.
 func (r *Redis) Send(ctx context.Context, messages []Message) error {
-	last := map[models.QueueName]int{}
-	for i, message := range messages {
-		last[message.Queue] = i
-	}
-	woken := map[models.QueueName]bool{}
-	for i, message := range messages {
-		// The first message of a queue wakes its workers. The last wakes them again, in case they emptied the queue
-		// faster than it was filled.
-		err := r.send(ctx, message, !woken[message.Queue] || i == last[message.Queue])
-		woken[message.Queue] = true
+	for _, message := range messages {
+		err := r.send(ctx, message)
 		if ctx.Err() == nil {
 			r.sending.Observe(err)
 		}
 		if err != nil {
-			return fmt.Errorf("send attempt %s to Redis at %s: %w", message.Attempt, r.options.Addr, err)
+			return fmt.Errorf("send attempt %s to Redis: %w", message.Attempt, err)
 		}
 	}
 	return nil
 }
 
-func (r *Redis) send(ctx context.Context, message Message, wake bool) error {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+func (r *Redis) send(ctx context.Context, message Message) error {
+	ctx, cancel := context.WithTimeout(ctx, r.options.ReadTimeout)
 	defer cancel()
 
 	payload, err := json.Marshal(message.Attempt)
@@ -108,25 +145,26 @@ func (r *Redis) send(ctx context.Context, message Message, wake bool) error {
 	}
 	// No asynq.TaskID is set, since a message left by a dead worker would then block every later message for its
 	// attempt.
-	_, err = r.sender.EnqueueContext(ctx, asynq.NewTask(taskType, payload),
-		asynq.Queue(r.asynqQueue(message.Queue)), asynq.MaxRetry(0), asynq.Timeout(noTimeout))
-	if err != nil || !wake {
-		return err
+	queue := r.asynqQueue(message.Queue)
+	_, err = r.sender.EnqueueContext(ctx, asynq.NewTask(taskType, payload), asynq.Queue(queue), asynq.MaxRetry(0), asynq.Timeout(noTimeout))
+	if err == nil && queue == r.prefix+string(message.Queue) {
+		// Workers of the first release use this namespace, and wait on a channel. They also poll once a second, so it
+		// does not matter if the Redis user may not publish.
+		_ = r.client.Publish(ctx, queue+":wake", "").Err()
 	}
-	return r.client.Publish(ctx, r.wakeChannel(message.Queue), "").Err()
+	return err
 }
 
 func (r *Redis) Close() error {
 	defer driverLog.target.CompareAndSwap(r.log, nil)
-	r.stopSweeper()
+	r.stop()
 	err := r.client.Close()
-	r.sweeper.Wait()
+	if r.sentinels != nil {
+		r.sentinels.close()
+	}
+	r.background.Wait()
 	return err
 }
-
-func (r *Redis) asynqQueue(name models.QueueName) string { return r.prefix + string(name) }
-
-func (r *Redis) wakeChannel(name models.QueueName) string { return r.asynqQueue(name) + wakeSuffix }
 
 // asynqLog lowers asynq's lines to debug level, because during an outage each of its loops complains every few seconds.
 type asynqLog struct{ *zap.SugaredLogger }

@@ -3,8 +3,10 @@ package queue
 import (
 	"context"
 	"fmt"
+	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,7 +18,6 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tideway-scheduler/tideway/internal/testenv"
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 type fixture struct {
@@ -30,14 +31,22 @@ func setup(t *testing.T) fixture {
 	t.Helper()
 	t.Parallel()
 	server := testenv.StartRedis(t)
+	f := connect(t, server, server.URL)
+	require.NoError(t, server.Do("CONFIG", "RESETSTAT").Err()) // forgets the commands of the first check
+	return f
+}
+
+// connect opens a queue on a URL that leads to server.
+func connect(t *testing.T, server *testenv.RedisServer, url string) fixture {
+	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
-	return fixture{Redis: open(t, server.URL, "test", zap.New(core)), t: t, server: server, logs: logs}
+	return fixture{Redis: open(t, url, "test", zap.New(core)), t: t, server: server, logs: logs}
 }
 
 // calls returns how often the server has run a command, from scripts included. Each dequeue is one rpoplpush.
 func (f fixture) calls(command string) int {
 	f.t.Helper()
-	info, err := f.client.Info(f.t.Context(), "commandstats").Result()
+	info, err := f.server.Do("INFO", "commandstats").Text()
 	require.NoError(f.t, err)
 	_, stats, found := strings.Cut(info, "cmdstat_"+command+":calls=")
 	if !found {
@@ -54,10 +63,41 @@ func (f fixture) eventually(condition func() bool) {
 	require.Eventually(f.t, condition, patience, 5*time.Millisecond)
 }
 
-func (f fixture) awaitSubscriber(queue models.QueueName) {
+// awaitWaiting returns when receivers wait for the messages of this many queues.
+func (f fixture) awaitWaiting(queues int) {
 	f.t.Helper()
-	channel := f.wakeChannel(queue)
-	f.eventually(func() bool { return f.client.PubSubNumSub(f.t.Context(), channel).Val()[channel] > 0 })
+	f.eventually(func() bool {
+		info, _ := f.server.Do("INFO", "clients").Text()
+		return strings.Contains(info, fmt.Sprintf("\nblocked_clients:%d\r", queues))
+	})
+}
+
+// awaitDelivery sends attempt n on queue "a" until it arrives, as the scheduler would after a fault.
+func awaitDelivery(t *testing.T, q Queue, r *receiver, n int) {
+	t.Helper()
+	require.Eventually(t, func() bool {
+		for len(r.started) > 0 {
+			if (<-r.started).Number == n {
+				return true
+			}
+		}
+		_ = q.Send(t.Context(), batch("a", n, n))
+		return false
+	}, patience, quietPeriod)
+}
+
+// assertWakesUp passes more messages, one after the other, than the rechecks alone would deliver in time.
+func assertWakesUp(t *testing.T, q Queue, r *receiver) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	for n := 1000; n < 1000+2*int(patience/recheck); n++ {
+		time.Sleep(5 * time.Millisecond) // lets the receiver find the queue empty
+		require.NoError(t, q.Send(ctx, batch("a", n, n)))
+		for r.next().Number != n {
+			continue // a copy that awaitDelivery has sent
+		}
+	}
 }
 
 // keys returns the keys of the cluster's queues that match a pattern, which follows the queue's name.
@@ -78,13 +118,13 @@ func TestAnIdleReceiverIssuesFewDequeues(t *testing.T) {
 	f := setup(t)
 	began := time.Now()
 	receive(t, f, 4, "a", "b")
-	f.awaitSubscriber("b")
+	f.awaitWaiting(2)
 	for range 30 {
 		send(t, f, "elsewhere", 1, 1)
 		time.Sleep(10 * time.Millisecond)
 	}
-	// One look at the start, one for each subscription, and one per recheck.
-	looks := 3 + int(time.Since(began)/recheck)
+	// One look at the start, and one per recheck.
+	looks := 1 + int(time.Since(began)/recheck)
 	assert.Positive(t, f.calls("rpoplpush"))
 	assert.LessOrEqual(t, f.calls("rpoplpush"), 2*(looks+1))
 }
@@ -93,29 +133,35 @@ func TestWakeUpsReachAnIdleReceiver(t *testing.T) {
 	f := setup(t)
 	r := receive(t, f, 1, "a")
 	r.finishAll()
-	f.awaitSubscriber("a")
-	// Without wake-ups each of these messages would wait for recheck.
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	for n := range 2 * int(patience/recheck) {
-		time.Sleep(5 * time.Millisecond) // lets the receiver find the queue empty
-		require.NoError(t, f.Send(ctx, batch("a", n+1, n+1)))
-		r.next()
-	}
+	f.awaitWaiting(1)
+	assertWakesUp(t, f, r)
 }
 
-func TestABatchWakesEachQueueAtItsFirstAndLastMessage(t *testing.T) {
+func TestWaitingKeepsTheOrderOfMessages(t *testing.T) {
 	f := setup(t)
-	require.NoError(t, f.Send(t.Context(), append(batch("a", 1, 10), batch("b", 1, 1)...)))
-	assert.Equal(t, 3, f.calls("publish"))
+	send(t, f, "a", 1, 3)
+	require.NoError(t, f.awaitPending(t.Context(), f.client, f.asynqQueue("a")))
+	r := receive(t, f, 1, "a")
+	r.finishAll()
+	assert.Equal(t, []int{1, 2, 3}, r.numbers(3))
+}
+
+func TestWorkersOfTheFirstReleaseAreWoken(t *testing.T) {
+	f := setup(t)
+	subscription := f.client.Subscribe(t.Context(), "tideway:test:a:wake")
+	defer subscription.Close()
+	events := subscription.ChannelWithSubscriptions()
+	await(t, events)
+	send(t, f, "a", 1, 1)
+	assert.IsType(t, &redis.Message{}, await(t, events))
 }
 
 func TestAMessageWithoutAWakeUpArrives(t *testing.T) {
 	f := setup(t)
 	r := receive(t, f, 1, "a")
-	f.awaitSubscriber("a")
-	assertSilent(t, r.started)
-	require.NoError(t, f.send(t.Context(), batch("a", 1, 1)[0], false))
+	f.awaitWaiting(1)
+	require.NoError(t, f.client.ClientKillByFilter(t.Context(), "TYPE", "normal").Err())
+	send(t, f, "a", 1, 1)
 	assert.Equal(t, 1, r.next().Number)
 }
 
@@ -142,7 +188,27 @@ func TestNamespacesShareAServer(t *testing.T) {
 	send(t, other, "a", 2, 2)
 	assert.Equal(t, 1, ours.next().Number)
 	assert.Equal(t, 2, theirs.next().Number)
-	assert.NotEqual(t, f.wakeChannel("a"), other.wakeChannel("a"))
+}
+
+func TestFollowingANamespace(t *testing.T) {
+	f := setup(t)
+	var namespace atomic.Value
+	namespace.Store("test:original")
+	require.NoError(t, f.FollowNamespace(t.Context(), func(context.Context) (string, error) { return namespace.Load().(string), nil }))
+	r := receive(t, f, 2, "a")
+	send(t, open(t, f.server.URL, "test:clone", zap.NewNop()), "a", 1, 1)
+	send(t, open(t, f.server.URL, "test", zap.NewNop()), "a", 2, 3)
+	send(t, f, "a", 4, 4)
+	assert.Equal(t, 4, r.next().Number)
+	assertSilent(t, r.started)
+
+	namespace.Store("test")
+	assert.Equal(t, 2, r.next().Number)
+	assertSilent(t, r.started) // the call from the other namespace still holds its slot
+	r.close()
+
+	require.NoError(t, f.Purge(t.Context()))
+	assert.Empty(t, f.keys("*"), "all namespaces of the cluster are purged")
 }
 
 func TestDeliveryAfterAFlush(t *testing.T) {
@@ -174,7 +240,6 @@ func TestDeliveryAfterARestart(t *testing.T) {
 	f.server.Start()
 	f.eventually(func() bool { return f.Send(t.Context(), batch("a", 4, 4)) == nil })
 	assert.Equal(t, 4, r.next().Number)
-	f.awaitSubscriber("a")
 	assert.ElementsMatch(t, []string{
 		"cannot send tasks to Redis", "cannot receive tasks from Redis",
 		"sending tasks to Redis again", "receiving tasks from Redis again",
@@ -191,7 +256,7 @@ func TestAReceiverStartsDuringAnOutage(t *testing.T) {
 	f.eventually(func() bool { return f.logs.Len() == 1 })
 
 	f.server.Start()
-	f.awaitSubscriber("a")
+	f.awaitWaiting(1)
 	send(t, f, "a", 1, 1)
 	assert.Equal(t, 1, r.next().Number)
 }
@@ -199,7 +264,7 @@ func TestAReceiverStartsDuringAnOutage(t *testing.T) {
 func TestAFrozenServerHoldsNobodyUp(t *testing.T) {
 	f := setup(t)
 	r := receive(t, f, 1, "a")
-	f.awaitSubscriber("a")
+	f.awaitWaiting(1)
 
 	f.server.Freeze()
 	sent := make(chan error)
@@ -210,6 +275,50 @@ func TestAFrozenServerHoldsNobodyUp(t *testing.T) {
 	f.server.Thaw()
 	send(t, f, "a", 1, 1)
 	assert.Equal(t, 1, receive(t, f, 1, "a").next().Number)
+}
+
+func TestDeliveryAfterASilentPartition(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartRedis(t)
+	proxy := testenv.NewProxy(t, server.Address())
+	f := connect(t, server, "redis://"+proxy.Address+"?read_timeout=1s")
+	r := receive(t, f, 1, "a")
+	r.finishAll()
+	f.awaitWaiting(1)
+
+	proxy.Cut()
+	assertCause(t, f, causeUnreachable)
+	proxy.Heal()
+
+	awaitDelivery(t, f, r, 1)
+	assertWakesUp(t, f, r)
+	assert.NoError(t, f.Check(t.Context()))
+}
+
+// A managed Redis moves its DNS name to the new master, and leaves the connections to the old master open.
+func TestReconnectingAfterTheServerBecomesAReplica(t *testing.T) {
+	t.Parallel()
+	old, promoted := testenv.StartRedis(t), testenv.StartRedis(t)
+	f := connect(t, promoted, old.URL+"?conn_max_idle_time=1h")
+	var address atomic.Value
+	address.Store(old.Address())
+	f.options.Dialer = func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, address.Load().(string))
+	}
+	require.NoError(t, f.client.Close())
+	f.client = f.newClient()
+	f.sender = asynq.NewClientFromRedisClient(f.client)
+	r := receive(t, f, 1, "a")
+	r.finishAll()
+	awaitDelivery(t, f, r, 1)
+
+	address.Store(promoted.Address())
+	host, port, _ := net.SplitHostPort(promoted.Address())
+	require.NoError(t, old.Do("REPLICAOF", host, port).Err())
+
+	f.eventually(func() bool { return f.Check(t.Context()) == nil })
+	awaitDelivery(t, f, r, 2)
+	assertWakesUp(t, f, r)
 }
 
 func TestMalformedMessagesAreDropped(t *testing.T) {

@@ -45,6 +45,16 @@ func TestMalformedURLs(t *testing.T) {
 		"redis://cache/0,password=sesame":   "not a database number",
 		"redis://cache/0?password=sesame":   "invalid option",
 		"rediss://cache?dial_timeout=4711x": "invalid option",
+
+		"redis-sentinel://:sesame@?master=m":               "names no host",
+		"redis-sentinel://:sesame@a,,b":                    "names no host",
+		"redis-sentinel://a,b:sesame":                      "percent-encode",
+		"redis-sentinel://me:4711/sesame@a,b":              "percent-encode",
+		"redis-sentinel://me:4711,sesame?x@a,b":            "percent-encode",
+		"redis-sentinel://a,b?sentinel_password=x#sesame":  "percent-encode",
+		"redis-sentinel://a,b?sentinel_password=x&sesame":  "invalid option",
+		"redis-sentinel://a,b?sentinel_password=sesame%zz": "invalid option",
+		"redis-sentinel://a,b/sesame":                      "not a database number",
 	} {
 		t.Run(text, func(t *testing.T) {
 			_, err := parseURL(text)
@@ -61,6 +71,39 @@ func TestURLsAsPeopleTypeThem(t *testing.T) {
 	assert.NotNil(t, options.TLSConfig)
 }
 
+func TestSentinelURLs(t *testing.T) {
+	u, err := parseURL("rediss-sentinel://me:p,w@s1,s2:5000,[::1]/3?master=main&sentinel_username=eye&sentinel_password=a%26b&skip_verify=true")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"s1:26379", "s2:5000", "[::1]:26379"}, u.sentinels)
+	assert.Equal(t, []any{"me", "p,w", 3, "main", "eye", "a&b", true},
+		[]any{u.Username, u.Password, u.DB, u.master, u.sentinelUsername, u.sentinelPassword, u.TLSConfig.InsecureSkipVerify})
+
+	u, err = parseURL("redis-sentinel://:shared@s1")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"shared", "shared"}, []string{u.Password, u.sentinelPassword})
+	assert.Nil(t, u.TLSConfig)
+}
+
+func TestAURLCannotTurnDeadlinesOff(t *testing.T) {
+	u, err := parseURL("redis://cache?read_timeout=0&write_timeout=-1&dial_timeout=0")
+	require.NoError(t, err)
+	assert.Equal(t, []any{answerTimeout, answerTimeout, answerTimeout}, []any{u.ReadTimeout, u.WriteTimeout, u.DialTimeout})
+}
+
+func TestHoldsPassword(t *testing.T) {
+	for text, want := range map[string]bool{
+		"":                                  false,
+		"redis://me@cache":                  false,
+		"redis-sentinel://a:1,b:2?master=m": false,
+		"redis://:sesame@cache":             true,
+		"redis://cache?password=sesame":     true,
+		"redis-sentinel://:sesame@a:1,b:2?sentinel_password=": true,
+		"redis-sentinel://a:1,b:2?sentinel_password=sesame":   true,
+	} {
+		assert.Equal(t, want, HoldsPassword(text), text)
+	}
+}
+
 func TestAnUnreachableServer(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -68,6 +111,8 @@ func TestAnUnreachableServer(t *testing.T) {
 
 	_, err = OpenRedis(t.Context(), "redis://:sesame@"+listener.Addr().String(), "test", zap.NewNop())
 	assertRefusal(t, err, "cannot connect to Redis at "+listener.Addr().String())
+	_, err = OpenRedis(t.Context(), "redis-sentinel://:sesame@"+listener.Addr().String(), "test", zap.NewNop())
+	assertRefusal(t, err, "ask Sentinel for the master")
 }
 
 func TestPasswords(t *testing.T) {
