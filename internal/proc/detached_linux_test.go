@@ -77,16 +77,28 @@ func TestDaemonsEndWithTheTask(t *testing.T) {
 	}
 }
 
-func TestDetachedProcessThatHoldsTheLogIsALeftover(t *testing.T) {
+func TestStdoutTellsDetachedWorkFromADaemon(t *testing.T) {
 	t.Parallel()
 	w := newWatcher(t)
-	marked := runInBackground(t, w, bash("setsid sleep 600 & echo $!"))
-	// This one loses its mark, as it would under su.
-	unmarked := runInBackground(t, w, bash("ulimit -x unlimited; setsid sleep 600 & echo $!"))
-	for _, r := range []running{marked, unmarked} {
+	work, helper := Result{Leftovers: []string{"sleep"}}, Result{Daemons: []string{"sleep"}}
+	cases := map[string]Result{
+		"setsid sleep 600":            work,
+		"setsid sleep 600 >file 2>&1": work,
+		"setsid sleep 600 >/dev/null": helper,
+		"setsid sleep 600 >&- 2>file": helper,
+		// This process loses its mark, as it would under su.
+		"ulimit -x unlimited; setsid sleep 600": work,
+	}
+	runs := map[string]running{}
+	for script := range cases {
+		cmd := bash(script + ` & until [ "$(</proc/$!/comm)" = sleep ]; do sleep 0.01; done; echo $!`)
+		cmd.Dir = t.TempDir()
+		runs[script] = runInBackground(t, w, cmd)
+	}
+	for script, r := range runs {
 		pid := r.pid(t)
-		assert.Equal(t, Result{Leftovers: []string{"sleep"}}, r.wait(t))
-		assert.True(t, isDead(pid))
+		assert.Equal(t, cases[script], r.wait(t), script)
+		assert.True(t, isDead(pid), script)
 	}
 }
 

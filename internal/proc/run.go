@@ -57,7 +57,8 @@ type Result struct {
 	Expired bool
 	// Leftovers names the processes that outlived the command, and had to be ended.
 	Leftovers []string
-	// Daemons is like Leftovers, for the processes that had left both the task's session and its Output.
+	// Daemons is like Leftovers, for the processes that had left the task's session, and whose stdout was neither
+	// Output nor a file.
 	Daemons []string
 }
 

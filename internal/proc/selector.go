@@ -52,7 +52,8 @@ type process struct {
 	pid     int
 	session session
 	group   group
-	// daemon says that the process has left both its task's session and its task's log.
+	// daemon says that the process has left its task's session, and that nobody keeps its stdout. That tells a tool's
+	// helper from work that a script has detached. Stderr does not count, since gpg-agent holds on to it.
 	daemon bool
 }
 
@@ -111,13 +112,20 @@ func (s selector) inspect(pid int) (_ process, selected bool) {
 		return process{}, false
 	}
 	p := process{pid: pid, session: session(sid)}
-	p.daemon = !slices.Contains(s.sessions, p.session) && !printsTo(pid, s.outputs)
-	if p.daemon && !hasMark(pid, s.marks) {
-		return process{}, false
+	if !slices.Contains(s.sessions, p.session) {
+		if !hasMark(pid, s.marks) && !s.isOutput(pid, unix.Stdout) && !s.isOutput(pid, unix.Stderr) {
+			return process{}, false
+		}
+		p.daemon = !s.isOutput(pid, unix.Stdout) && !isFile(pid, unix.Stdout)
 	}
 	pgid, err := unix.Getpgid(pid)
 	p.group = group(pgid)
 	return p, err == nil && !isDead(pid)
+}
+
+// isOutput reports whether a descriptor of a process leads to the log of one of the tasks.
+func (s selector) isOutput(pid, fd int) bool {
+	return len(s.outputs) > 0 && slices.Contains(s.outputs, pipeAt(pid, fd))
 }
 
 // groups returns the groups of the processes, in the order in which to signal them. The groups of tasks' leaders come

@@ -77,5 +77,7 @@ func commandLine(pid int) []string {
 	return []string{unix.ByteSliceToString(info.Proc.P_comm[:])}
 }
 
-// printsTo finds nothing: without cgo, macOS does not show the files of other processes.
-func printsTo(int, []pipeID) bool { return false }
+// Without cgo, macOS does not show the descriptors of other processes.
+
+func pipeAt(int, int) pipeID { return 0 }
+func isFile(int, int) bool   { return false }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -83,13 +82,21 @@ func commandLine(pid int) []string {
 	return strings.Split(string(line), "\x00")
 }
 
-// printsTo reports whether a process has one of the pipes as stdout or stderr.
-func printsTo(pid int, pipes []pipeID) bool {
-	isPipe := func(fd int) bool {
-		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
-		inode, found := strings.CutPrefix(target, "pipe:[")
-		id, _ := strconv.ParseUint(strings.TrimSuffix(inode, "]"), 10, 64)
-		return found && slices.Contains(pipes, pipeID(id))
-	}
-	return len(pipes) > 0 && (isPipe(unix.Stdout) || isPipe(unix.Stderr))
+// descriptorTarget returns "" if the descriptor is closed, or if we may not look into the process.
+func descriptorTarget(pid, fd int) string {
+	target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
+	return target
+}
+
+// pipeAt returns the pipe that a descriptor of a process leads to, or 0.
+func pipeAt(pid, fd int) pipeID {
+	id, _ := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(descriptorTarget(pid, fd), "pipe:["), "]"), 10, 64)
+	return pipeID(id)
+}
+
+// isFile reports whether a descriptor of a process leads to a file, and not to a device, a pipe or a socket. It goes by
+// the name, since a stat would hang if the file's server were away.
+func isFile(pid, fd int) bool {
+	target := descriptorTarget(pid, fd)
+	return strings.HasPrefix(target, "/") && !strings.HasPrefix(target, "/dev/")
 }
