@@ -76,6 +76,7 @@ func (c *Catalog) Check(definitions []*dag.Definition, now time.Time) []Finding 
 		}
 	}
 	k.checkRecursion(definitions)
+	k.checkAssetLoops(definitions)
 	return k.findings
 }
 
@@ -85,9 +86,10 @@ func (k *checker) fail(at dag.Position, format string, args ...any) *Finding {
 }
 
 // failAbout reports an error whose advice mentions another DAG. A reader who may not see that DAG gets only brief.
-func (k *checker) failAbout(at dag.Position, other models.DagID, brief, advice string) {
+func (k *checker) failAbout(at dag.Position, other models.DagID, brief, advice string) *Finding {
 	finding := k.fail(at, "%s: %s", brief, advice)
 	finding.Brief, finding.About = brief, other
+	return finding
 }
 
 // nearest returns the known name that is nearest to an unknown one, or "" if none is near or may be suggested.

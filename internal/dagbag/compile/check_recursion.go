@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -38,6 +40,37 @@ func (k *checker) checkRecursion(definitions []*dag.Definition) {
 			callee := models.DagID(cycle[(i+1)%len(cycle)])
 			k.fail(targetAt(definition, calls[id][callee]), "these DAGs would run each other without end (%s): put an if or a switch before one of the calls",
 				describeCycle(cycle, i))
+		}
+	}
+}
+
+// checkAssetLoops finds the DAGs whose runs lead to an asset that they are scheduled on.
+func (k *checker) checkAssetLoops(definitions []*dag.Definition) {
+	effects, consumers := map[models.DagID]dag.Effects{}, map[models.AssetName][]models.DagID{}
+	for _, id := range slices.Sorted(maps.Keys(k.dags)) {
+		effects[id] = k.dags[id].Effects()
+		for _, asset := range k.dags[id].Assets {
+			consumers[asset] = append(consumers[asset], id)
+		}
+	}
+	graph := dag.AssetGraph{
+		Effects:   func(id models.DagID) dag.Effects { return effects[id] },
+		Consumers: func(asset models.AssetName) []models.DagID { return consumers[asset] },
+	}
+	for _, definition := range definitions {
+		d := definition.DAG
+		if len(d.Assets) == 0 {
+			continue
+		}
+		asset, producer, loops := graph.LeadsTo(d.Effects(), d.Assets)
+		const fix = "take the asset out of the schedule or out of produces"
+		switch at := cmp.Or(definition.AssetsAt[asset], definition.At); {
+		case !loops:
+		case producer == "":
+			k.fail(at, "the DAG produces the asset %q that it is scheduled on, so it would start itself again: %s", asset, fix).OnlyScheduled = true
+		default:
+			k.failAbout(at, producer, fmt.Sprintf("the DAG's runs lead to the asset %q that it is scheduled on, so it would start itself again", asset),
+				fmt.Sprintf("%s, in the DAG %q", fix, producer)).OnlyScheduled = true
 		}
 	}
 }

@@ -62,6 +62,24 @@ func TestCheckPools(t *testing.T) {
 		`b.yaml:4: the task needs 4 slots of the pool "warehouse", which has 2`)
 }
 
+func TestCheckAssetLoops(t *testing.T) {
+	on := func(asset, task string) string {
+		return "\nschedule: {assets: [" + asset + "]}\ntasks: {a: {" + task + "}}"
+	}
+	report := check(t, files{
+		"self.yaml":   on("s", "produces: s"),
+		"first.yaml":  on("x", "produces: y"),
+		"second.yaml": on("y", "dag: helper"),
+		"helper.yaml": "tasks: {a: {produces: x}}",
+		"after.yaml":  on("x", "produces: z"),
+		"pager.yaml":  on("z", "dag: pager, if: ds > '2026'"),
+	})
+	assertProblems(t, report.Errors,
+		`first.yaml:2: the DAG's runs lead to the asset "x" that it is scheduled on, so it would start itself again: take the asset out of the schedule or out of produces, in the DAG "helper"`,
+		`second.yaml:2: the DAG's runs lead to the asset "y"`,
+		`self.yaml:2: the DAG produces the asset "s" that it is scheduled on`)
+}
+
 func TestCheckWaits(t *testing.T) {
 	const daily, two = "schedule: '@daily'", "schedule: '0 2 * * *'"
 	const never = "our schedule (0 2 * * *) never lines up"

@@ -49,11 +49,17 @@ func evaluateCondition(source string, scope *dag.Scope) (dag.Value, error) {
 			return nil, err
 		}
 	}
-	return condition.Evaluate(func(name, key string) (string, bool) {
+	holds := condition.Evaluate(func(name, key string) (string, bool) {
 		value, found := outputs[name][key]
-		return value, found
-	}), nil
+		// Past the budget the outputs read as absent, which ends the work quickly.
+		err = scope.Budget.Spend(dag.Steps(len(value)))
+		return value, found && err == nil
+	})
+	return holds, err
 }
+
+// stepsPerOutput is the work of copying one output.
+const stepsPerOutput = 8
 
 // outputsOf merges the outputs of tasks. A later task's value replaces an earlier task's.
 func outputsOf(scope *dag.Scope, ids ...models.TaskID) (jobplan.Properties, error) {
@@ -64,6 +70,9 @@ func outputsOf(scope *dag.Scope, ids ...models.TaskID) (jobplan.Properties, erro
 			return nil, err
 		}
 		values, _ := result.Outputs.(dag.Values)
+		if err := scope.Budget.Spend(stepsPerOutput * dag.Steps(len(values))); err != nil {
+			return nil, err
+		}
 		for key, value := range values {
 			merged[key], _ = dag.FormatValue(value) // A value decoded from JSON always formats.
 		}

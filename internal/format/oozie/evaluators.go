@@ -44,6 +44,9 @@ type evaluator struct {
 }
 
 func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
+	if err := scope.Budget.Spend(dag.StepsFor(len(scope.Run.Params))); err != nil {
+		return nil, err
+	}
 	a := loadApplication(scope.Graph.DAG)
 	return e.evaluate(&runScope{Scope: scope, site: e.site, app: a, properties: a.propertiesOf(scope)}, source)
 }
@@ -57,7 +60,22 @@ type runScope struct {
 }
 
 func (r *runScope) node(id models.TaskID) (storedNode, error) {
+	if err := r.Budget.Spend(dag.Steps(len(r.Graph.Tables[definitionTable][string(id)]) / 2)); err != nil {
+		return storedNode{}, err
+	}
 	return loadJSON[storedNode](r.Graph.DAG, definitionTable, id)
+}
+
+// resolvedProperties returns the properties with each ${name} substituted, which can make many copies of a long value.
+func (r *runScope) resolvedProperties() (job.Properties, error) {
+	resolved := make(job.Properties, len(r.properties))
+	for name := range r.properties {
+		resolved[name] = r.properties.Get(name)
+		if err := r.Budget.Spend(dag.Steps(len(resolved[name]))); err != nil {
+			return nil, err
+		}
+	}
+	return resolved, nil
 }
 
 // jobID returns an id in the form of Oozie's job ids, since scripts make file names of them.

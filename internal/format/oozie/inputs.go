@@ -67,6 +67,7 @@ func (r *runScope) coordinatorAction() (*coordinator.Action, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.Budget = r.Budget
 	found, _, err := r.Task(inputsTask)
 	if err == nil && found.State == models.TaskSuccess {
 		err = dag.Recode(found.Outputs, &in.Inputs)
@@ -79,8 +80,12 @@ func (r *runScope) coordinatorWorkflow() (string, job.Properties, error) {
 	if err != nil {
 		return "", nil, err
 	}
+	properties, err := r.resolvedProperties()
+	if err != nil {
+		return "", nil, err
+	}
 	configuration, err := a.Configuration()
-	return a.Coordinator.AppPath, job.Merge(r.properties.Resolved(), configuration), err
+	return a.Coordinator.AppPath, job.Merge(properties, configuration), err
 }
 
 // checkInputs implements inputsStep. Once all inputs exist, it outputs the URIs of each.

@@ -33,6 +33,7 @@ func (r *runScope) workflowJob(texts []string) (*el.WorkflowJob, error) {
 		return nil, err
 	}
 	workflowJob := &el.WorkflowJob{ID: r.jobID(), Name: whole.Name, Run: r.Run.Reruns, Properties: r.properties, Nodes: map[string]el.NodeResult{}}
+	workflowJob.Budget = r.Budget
 	names, all := el.NodesReadBy(texts...)
 	if all {
 		names = slices.Sorted(maps.Keys(r.Graph.Tables[definitionTable]))

@@ -66,8 +66,9 @@ func (r *runScope) childWorkflow() (uri string, properties job.Properties, err e
 	}
 	uri, properties = evaluate(stored.Body.TextOf("app-path")), job.Properties{job.UserName: r.properties.Get(job.UserName)}
 	if err == nil && stored.Body.Child("propagate-configuration") != nil {
-		properties = r.properties.Resolved()
-		properties[globalProperty], err = r.globalForChild(env)
+		if properties, err = r.resolvedProperties(); err == nil {
+			properties[globalProperty], err = r.globalForChild(env)
+		}
 	}
 	own := job.Properties{}
 	for _, property := range stored.Body.Child("configuration").All("property") {

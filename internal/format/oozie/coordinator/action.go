@@ -22,6 +22,8 @@ type Action struct {
 	// Inputs are the URIs that Check returned. If they are not set, coord:dataIn assumes that every instance exists,
 	// takes the first operand of an <or>, and fails for coord:latest and coord:future, which depend on what exists.
 	Inputs URIs `json:"-"`
+	// Budget is set in the planner.
+	Budget *dag.Budget `json:"-"`
 }
 
 // URIs lists the URIs of instances, without done-flags, by the name of an event or of a part of the input logic.
@@ -33,7 +35,9 @@ var slaConstants = map[string]el.Value{"MINUTES": int64(1), "HOURS": int64(60), 
 // baseEnv returns the variables and functions that every text of an action may use.
 func (a *Action) baseEnv() *el.Env {
 	properties := job.Merge(a.Coordinator.Defaults, a.Properties)
-	return el.NewEnv(properties).With(nil, propertyFunctions(properties), dateFunctions, a.actionFunctions())
+	env := el.NewEnv(properties).With(nil, propertyFunctions(properties), dateFunctions, a.actionFunctions())
+	env.Budget = a.Budget
+	return env
 }
 
 // Env returns the variables and functions that the workflow's configuration and the SLA may use.

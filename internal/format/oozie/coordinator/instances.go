@@ -5,11 +5,16 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// maxInstances bounds the instances of one event.
-const maxInstances = 50_000
+const (
+	// maxInstances bounds the instances of one event.
+	maxInstances = 50_000
+	// stepsPerInstance is the work of finding an instance's time and filling in its URI.
+	stepsPerInstance = 40
+)
 
 var (
 	errTooMany        = fmt.Errorf("it has more than %d instances: shorten the range, or use a coarser dataset", maxInstances)
@@ -54,6 +59,9 @@ func (a *Action) instancesOf(event Event) (*eventInstances, error) {
 		if spec, err = s.parseInstance(event.Instances[i]); err == nil {
 			err = e.add(spec)
 		}
+	}
+	if err == nil {
+		err = a.Budget.Spend(stepsPerInstance * dag.Steps(len(e.items)))
 	}
 	if err != nil {
 		return nil, &eventError{event.Name, err}

@@ -15,10 +15,20 @@ const MaxTextSize = 4 << 20
 
 var errTooLong = fmt.Errorf("the result is longer than %d MiB", MaxTextSize>>20)
 
-// Env holds the variables and functions that expressions can use. Either field may be nil.
+// Env holds the variables and functions that expressions can use. Any field may be nil.
 type Env struct {
 	Variable  func(name string) (value Value, found bool)
 	Functions Functions
+	Budget    *dag.Budget
+}
+
+// stepsPerPart is the work of parsing and evaluating one short expression, or of one call.
+const stepsPerPart = 100
+
+// charged counts a value against the budget. A text costs a step for each byte, since patterns may be matched in it.
+func (env *Env) charged(value Value) (Value, error) {
+	text, _ := value.(string)
+	return value, env.Budget.Spend(stepsPerPart + dag.Steps(len(text)))
 }
 
 // With returns a copy of env with more variables and functions, which hide any earlier ones of the same name.
@@ -28,7 +38,7 @@ func (env *Env) With(variables map[string]Value, functions ...Functions) *Env {
 	for _, more := range functions {
 		maps.Copy(all, more)
 	}
-	return &Env{Functions: all, Variable: func(name string) (Value, bool) {
+	return &Env{Functions: all, Budget: env.Budget, Variable: func(name string) (Value, bool) {
 		if value, found := variables[name]; found || env.Variable == nil {
 			return value, found
 		}
@@ -129,6 +139,9 @@ func (p Part) Value(env *Env) (Value, error) {
 		return p.Source, nil
 	}
 	value, err := p.Node.evaluate(env)
+	if err == nil {
+		err = env.Budget.Spend(stepsPerPart + dag.Steps(len(p.Source)))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", brief(p.Source), err)
 	}
@@ -140,7 +153,7 @@ func (l Literal) evaluate(*Env) (Value, error) { return l.Value, nil }
 func (v Variable) evaluate(env *Env) (Value, error) {
 	if env.Variable != nil {
 		if value, found := env.Variable(v.Name); found {
-			return value, nil
+			return env.charged(value)
 		}
 	}
 	return nil, &UndefinedError{Name: v.Name}
@@ -176,7 +189,10 @@ func (c Call) evaluate(env *Env) (Value, error) {
 	if text, _ := value.(string); err == nil && len(text) > MaxTextSize {
 		err = errTooLong
 	}
-	return value, err
+	if err != nil {
+		return nil, err
+	}
+	return env.charged(value)
 }
 
 func (t Type) convert(value Value) (Value, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
@@ -28,6 +29,8 @@ type WorkflowJob struct {
 	LastErrorNode string                `json:"last_error,omitempty"`
 	// Callback is what wf:callback returns: a URL by which the action's job may report its end, or "".
 	Callback string `json:"-"`
+	// Budget is set in the planner.
+	Budget *dag.Budget `json:"-"`
 }
 
 // NodeResult is the result of a finished node. An empty field reads as null.
@@ -94,6 +97,7 @@ func NodesReadBy(texts ...string) (nodes []string, all bool) {
 // Env returns the job's variables and functions, plus further functions such as those of fs:.
 func (j *WorkflowJob) Env(further Functions) *Env {
 	env := NewEnv(j.Properties).With(Constants)
+	env.Budget = j.Budget
 	property := func(name string) Value { return orNull(j.Properties.Get(name)) }
 	maps.Copy(env.Functions, Functions{
 		"wf:id": Constant(j.ID), "wf:run": Constant(int64(j.Run)), lastErrorNode: Constant(orNull(j.LastErrorNode)),

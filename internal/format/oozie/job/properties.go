@@ -71,15 +71,6 @@ func (p Properties) Substitute(text string) string {
 	return text
 }
 
-// Resolved returns a copy with the values that Get gives.
-func (p Properties) Resolved() Properties {
-	resolved := make(Properties, len(p))
-	for name := range p {
-		resolved[name] = p.Get(name)
-	}
-	return resolved
-}
-
 // PropertiesOf returns the properties with a value in a <configuration> or <parameters> element, which may be nil.
 func PropertiesOf(configuration *xmltree.Element) Properties {
 	p := Properties{}
