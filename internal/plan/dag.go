@@ -25,6 +25,9 @@ type dagState struct {
 	awaitingPreconditions map[models.RunKey]*run
 	// regularRuns counts the open runs that belong to no backfill and are no sub-DAG.
 	regularRuns int
+	// held and thisPass count the open runs that the DAG owns.
+	held     load
+	thisPass passUse
 	// plannedIn is the number of the latest pass that made a DagPlan for this DAG.
 	plannedIn int
 	// lastAhead is the latest tick that this State has given a run ahead of a catch-up.

@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -35,6 +37,36 @@ func (s *State) produce(ti *instance) {
 		}
 	}
 }
+
+// refuseAssetLoop fails a task, and returns true, if an asset started its run and its success would lead to that run's
+// DAG being started again. The check of the DAG folder reports such a loop, but does not stop it from being published.
+func (s *State) refuseAssetLoop(ti *instance) bool {
+	if len(ti.task.Produces) == 0 {
+		return false
+	}
+	first := s.outermostRun(ti.run)
+	if first.row.Kind != models.AssetRun || first.dag.Graph == nil {
+		return false
+	}
+	graph := dag.AssetGraph{
+		Effects: func(id models.DagID) dag.Effects {
+			d := s.published(id)
+			if d == nil {
+				return dag.Effects{}
+			}
+			s.spend(ti.run, dag.Steps(len(d.Graph.Tasks))+stepsPerRow/100)
+			return d.Graph.Effects()
+		},
+		Consumers: func(asset models.AssetName) []models.DagID { return slices.Sorted(maps.Keys(s.consumers[asset])) },
+	}
+	_, _, loops := graph.LeadsTo(dag.Effects{Produces: ti.task.Produces}, first.dag.Assets())
+	if loops {
+		s.failToStart(ti, errAssetLoop)
+	}
+	return loops
+}
+
+var errAssetLoop = errors.New("what it produces leads to an asset that started this run, so the runs would never end: take the asset out of produces or out of the schedule")
 
 // AwaitedAssets returns the assets that must still be produced before the DAG gets its next run.
 func (d *DagFacts) AwaitedAssets() []models.AssetName {

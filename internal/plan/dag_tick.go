@@ -40,7 +40,7 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	}
 	cursor := d.cursor(s.runningSince)
 	// A catch-up may span years, so it creates only as many runs as can start. The other ticks stay due.
-	limit := ticksPerPass
+	limit := min(ticksPerPass, 1+rowsPerPass/max(1, len(d.Graph.Tasks)))
 	if spec.Catchup == timetable.CatchupAll {
 		if d.Dag.Lock != nil {
 			return
@@ -101,12 +101,15 @@ func (d *dagState) reasonToDropTick(planned int) string {
 		return "the DAG was " + d.Dag.Lock.String()
 	case d.Schedule != nil && d.Schedule.Options.Concurrency == models.SkipIfOpen && len(d.runs)+planned > 0:
 		return "a run was open, and the schedule's concurrency is skip"
+	case planned >= d.roomForRuns():
+		return fmt.Sprintf("the DAG's open runs had reached the limit of %d task instances", maxHeldInstances)
 	case d.Graph.MaxActiveRuns == 0:
 		return ""
 	case waiting >= 0 && d.Graph.Overlap == models.SkipIfOpen:
 		return "max_active_runs were open, and overlap is skip"
-	case waiting >= maxWaitingRuns:
-		return fmt.Sprintf("%d runs were waiting for max_active_runs", maxWaitingRuns)
+	case waiting >= maxWaitingRuns || waiting*len(d.Graph.Tasks) >= maxHeldInstances/2:
+		// Waiting runs leave room for the items and sub-DAGs of the runs that have started.
+		return fmt.Sprintf("%d runs were waiting for max_active_runs", waiting)
 	default:
 		return ""
 	}
@@ -114,7 +117,9 @@ func (d *dagState) reasonToDropTick(planned int) string {
 
 // runsAllowed returns how many more runs a catch-up or an asset update may create. If the DAG sets a length for its run
 // queue, they may fill the queue. Otherwise only as many are allowed as can start at once.
-func (d *dagState) runsAllowed() int {
+func (d *dagState) runsAllowed() int { return min(d.runsWanted(), d.roomForRuns()) }
+
+func (d *dagState) runsWanted() int {
 	switch queue := d.Graph.RunQueue; {
 	case queue.Length > 0 && queue.NewestFirst:
 		return max(0, min(queue.Length-len(d.awaitingPreconditions), maxWaitingRuns-d.regularRuns))

@@ -12,6 +12,7 @@
 //	admission     which ready task instances are queued, within pools and limits
 //	worker        lost workers, sticky runs, and the messages that tell workers of queued attempts
 //	notification  which notifications a change causes
+//	budget        what one DAG may make a pass do, and may make the planner hold
 //
 // Two more parts run outside of passes:
 //

@@ -13,6 +13,8 @@ type run struct {
 	row   models.DagRun
 	graph *dag.Graph
 	dag   *dagState
+	// owner is the DAG of the outermost run. The run's work and memory count against its budget.
+	owner *dagState
 	// kind and share are those of the outermost parent run, if the run has one.
 	kind  workKind
 	share *share
@@ -33,8 +35,10 @@ type run struct {
 	preconditionsLeft int
 	// limits are the time limits of the run, which are evaluated when they are first needed.
 	limits []timeLimit
-	// outputSize is the size in bytes of the outputs of all finished task instances.
+	// outputSize is the size in bytes of the outputs of all task instances.
 	outputSize int
+	held       load
+	recursion  recursion
 	// failure is the instance that failed first, not counting allowed failures.
 	failure *instance
 	// followers are the task instances of later runs that wait for a task of this run. Those under the key nil wait for
@@ -42,6 +46,7 @@ type run struct {
 	followers map[*task]map[models.InstanceKey]bool
 
 	toReview             indexedHeap[*instance, byRank]
+	postponed            indexedHeap[*instance, byPostponed]
 	inReview, inRunQueue heapIndex
 	pending              *pendingPlan
 }
@@ -103,9 +108,13 @@ func (s *State) reviewRun(r *run) {
 	s.watchDeadline(r)
 	s.stopRunIfDue(r)
 	s.checkPlacement(r)
-	for r.awaitsStart() && !r.toReview.empty() {
-		if ti := r.toReview.pop(); ti.task.Precondition {
-			s.review(ti)
+	for r.awaitsStart() {
+		ti := s.nextToReview(r)
+		if ti == nil {
+			break
+		}
+		if ti.task.Precondition {
+			s.reviewOrPostpone(ti)
 		}
 	}
 	if r.awaitsStart() {
@@ -113,8 +122,8 @@ func (s *State) reviewRun(r *run) {
 		s.queueRun(r)
 		return
 	}
-	for !r.toReview.empty() {
-		s.review(r.toReview.pop())
+	for ti := s.nextToReview(r); ti != nil; ti = s.nextToReview(r) {
+		s.reviewOrPostpone(ti)
 	}
 	s.runsToReview.remove(r)
 	if r.unfinished == 0 && r.open == 0 {

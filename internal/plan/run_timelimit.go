@@ -37,6 +37,7 @@ func (s *State) evaluateLimit(r *run, written dag.TimeLimit) timeLimit {
 	if limit.Due.IsZero() {
 		return limit
 	}
+	defer s.settleBudget(r)
 	ti := &cmp.Or(r.task(limit.Task), &r.tasks[0]).whole
 	due, errDue := evaluate(s, ti, limit.Due, dag.Languages.Value)
 	emails, errEmails := evaluate(s, ti, limit.EmailsExpr, dag.Languages.Text)

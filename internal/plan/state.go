@@ -52,12 +52,13 @@ type State struct {
 	plan        Plan
 	changedRuns []*run
 	thisPass    passCounts
+	// budget counts the work of the expressions that are evaluated for the current decision.
+	budget dag.Budget
 }
 
 // passCounts counts the kinds of work that are limited in each pass.
 type passCounts struct {
-	children       map[models.DagID]int
-	itemConditions int
+	children map[models.DagID]int
 }
 
 // New returns the State of a scheduler that begins at now.

@@ -27,6 +27,7 @@ func (s *State) applyRun(facts *RunFacts) {
 	}
 	r := &run{row: facts.Run, graph: facts.Graph, dag: s.dag(facts.Run.DagID)}
 	s.joinShare(r)
+	r.owner = s.ownerOf(r)
 	r.addTasks()
 	for _, row := range facts.Instances {
 		if t := r.task(row.TaskID); t != nil {
@@ -39,6 +40,7 @@ func (s *State) applyRun(facts *RunFacts) {
 	for i := range r.tasks {
 		s.countTask(&r.tasks[i])
 	}
+	r.holdRows()
 	s.indexRun(r, +1)
 	s.markAllForReview(r)
 }
@@ -93,12 +95,8 @@ func (s *State) countTask(t *task) {
 		t.countItem(item.row.State, +1)
 		t.mostRetries = max(t.mostRetries, item.retries())
 		r.noteFailure(item)
-		if item.row.State.Finished() {
-			r.outputSize += len(item.row.Outputs)
-		}
 	}
 	if t.whole.row.State.Finished() {
-		r.outputSize += len(t.whole.row.Outputs)
 		r.noteFailure(&t.whole)
 		s.propagateResult(t)
 	} else {
@@ -115,6 +113,7 @@ func (s *State) dropRun(r *run) {
 		s.stopWaiting(ti)
 		s.dropQuestion(ti)
 	}
+	r.hold(r.held.negated())
 	s.indexRun(r, -1)
 	s.releaseAllFollowers(r)
 	s.alarms.remove(r)

@@ -32,6 +32,7 @@ func (s *State) editRun(r *run) *models.DagRun {
 func (s *State) edit(ti *instance) *models.TaskInstance {
 	if !ti.edited {
 		ti.edited = true
+		s.spend(ti.run, stepsPerRow)
 		out := s.planFor(ti.run)
 		out.instances = append(out.instances, ti)
 	}
@@ -41,7 +42,8 @@ func (s *State) edit(ti *instance) *models.TaskInstance {
 func (s *State) beginAttempt(ti *instance, attempt models.Attempt) {
 	row := s.edit(ti)
 	row.Tries++
-	row.Cause, row.Outputs = nil, ""
+	row.Cause = nil
+	s.setOutputs(ti, "")
 	attempt.AttemptKey = models.AttemptKey{InstanceKey: row.InstanceKey, Number: row.Tries}
 	attempt.Version, attempt.Tree, attempt.QueuedAt = ti.run.row.Version, ti.run.row.Tree, s.now
 	s.setAttempt(ti, &attempt)

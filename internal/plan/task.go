@@ -50,7 +50,7 @@ type instance struct {
 	readyQueue *readyQueue
 	question   *openQuestion
 
-	inReview, inReadyQueue, inThrottled heapIndex
+	inReview, inReadyQueue, inThrottled, inPostponed heapIndex
 	// dueAt is when a sensor's next check fell due, in Unix microseconds. It is zero for other instances in a ready
 	// queue.
 	dueAt  int64

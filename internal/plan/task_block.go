@@ -42,7 +42,7 @@ func (s *State) finishBlock(ti *instance) {
 	switch culprit := firstUnsuccessful(slices.Values(t.members)); {
 	case culprit == nil:
 		ends := slices.DeleteFunc(slices.Clone(t.members), func(member *task) bool { return len(ti.run.graph.Children(member.index)) > 0 })
-		s.edit(ti).Outputs = mergeOutputs(ends)
+		s.setOutputs(ti, mergeOutputs(ends))
 		s.finish(ti, models.TaskSuccess, nil)
 	case culprit.row.State == models.TaskCancelled:
 		s.finish(ti, models.TaskCancelled, culprit.noSuccessCause())

@@ -8,9 +8,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// conditionsPerPass bounds the items whose `if` one pass evaluates, so that a long list does not hold up other runs.
-const conditionsPerPass = 1000
-
 // mapping holds the items of a mapped task.
 type mapping struct {
 	// items holds the instances by index. After a clear it may end with unused items from an earlier, longer list.
@@ -21,6 +18,11 @@ type mapping struct {
 	mostRetries int
 	// throttled holds the items that max_parallel keeps pending.
 	throttled indexedHeap[*instance, byIndex]
+	// elements is the task's list while its items are being written, and written counts those that are.
+	elements []models.JSON
+	written  int
+	// overLimit is the error of an item that has passed a limit, or nil.
+	overLimit error
 }
 
 type byIndex struct{}
@@ -63,10 +65,42 @@ func (m *mapping) countItem(state models.TaskState, sign int) {
 	}
 }
 
-// expand gives a mapped task an instance for each element of its list.
+// expand gives a mapped task an instance for each element of its list. The items of a long list are written over several
+// passes. They are ignored until the task's row counts them, so a scheduler that takes over meanwhile starts afresh.
 func (s *State) expand(t *task) {
 	whole := &t.whole
+	if t.elements == nil && !s.prepareItems(t) {
+		return
+	}
+	for t.written < len(t.elements) {
+		item := t.items[t.written]
+		s.setOutputs(item, "")
+		reset(s.edit(item))
+		item.row.Item = t.elements[t.written]
+		s.spend(whole.run, stepsToStore(item.row.Item))
+		if t.written++; t.written < len(t.elements) && s.allowanceIsSpent(whole.run) {
+			whole.run.postponed.add(whole)
+			return
+		}
+	}
+	s.markStarted(whole)
+	s.setState(whole, models.TaskRunning)
+	s.edit(whole).Items, t.elements, t.written = len(t.elements), nil, 0
+	for _, item := range t.liveItems() {
+		t.countItem(models.TaskPending, +1)
+		item.markForReview(s)
+	}
+}
+
+// prepareItems evaluates the list of a mapped task, and makes room for its items. If there are to be none, it finishes
+// the task and returns false.
+func (s *State) prepareItems(t *task) bool {
+	whole := &t.whole
 	elements, err := s.listOf(whole)
+	more := t.loadOf(elements)
+	if err == nil {
+		err = s.checkRoom(whole.run, more)
+	}
 	if err != nil {
 		// The task's `if` may exist to skip it when there is no list, so a false condition wins over the error.
 		if holds, failed := evaluate(s, whole, t.If, dag.Languages.Bool); t.If.IsZero() || failed != nil || holds {
@@ -74,23 +108,27 @@ func (s *State) expand(t *task) {
 		} else {
 			s.conditionHolds(whole)
 		}
-		return
+		return false
 	}
 	if len(elements) == 0 {
 		s.finish(whole, models.TaskSkipped, models.Causef("its for_each list is empty"))
-		return
+		return false
 	}
+	whole.run.hold(more)
+	t.elements = elements
+	t.instance(len(elements) - 1)
+	return true
+}
 
-	s.markStarted(whole)
-	s.setState(whole, models.TaskRunning)
-	s.edit(whole).Items = len(elements)
+// loadOf returns how much more the task holds once elements have replaced those of an earlier list.
+func (t *task) loadOf(elements []models.JSON) load {
+	more := load{instances: max(0, len(elements)-len(t.items))}
 	for i, element := range elements {
-		item := t.instance(i)
-		reset(s.edit(item))
-		item.row.Item = element
-		t.countItem(models.TaskPending, +1)
-		item.markForReview(s)
+		if more.bytes += len(element); i < len(t.items) {
+			more.bytes -= len(t.items[i].row.Item)
+		}
 	}
+	return more
 }
 
 func (s *State) listOf(ti *instance) ([]models.JSON, error) {
@@ -111,6 +149,8 @@ func (s *State) listOf(ti *instance) ([]models.JSON, error) {
 	if len(list) > dag.MaxItems {
 		return nil, fmt.Errorf("the list has %d items, and the limit is %d: give each item a batch", len(list), dag.MaxItems)
 	}
+	// Encoding is charged here, since the list may yet be refused.
+	s.spend(ti.run, dag.Steps(len(list))*stepsPerRow/100)
 	elements := make([]models.JSON, len(list))
 	for i := range list {
 		if elements[i], err = dag.EncodeValue(list[i]); err == nil {
@@ -126,17 +166,12 @@ func (s *State) listOf(ti *instance) ([]models.JSON, error) {
 func (t *task) atMaxParallel() bool { return t.MaxParallel > 0 && t.inFlight >= t.MaxParallel }
 
 func (s *State) considerItem(ti *instance) {
-	if ti.task.atMaxParallel() {
+	switch {
+	case ti.task.atMaxParallel():
 		ti.task.throttled.add(ti)
-		return
-	}
-	if !ti.task.If.IsZero() {
-		if s.thisPass.itemConditions++; s.thisPass.itemConditions > conditionsPerPass {
-			s.setAlarm(ti, s.now)
-			return
-		}
-	}
-	if s.conditionHolds(ti) {
+	case ti.task.overLimit != nil && !ti.retrying():
+		s.failToStart(ti, ti.task.overLimit)
+	case s.conditionHolds(ti):
 		s.begin(ti)
 	}
 }

@@ -11,8 +11,13 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxBackoff caps a retry delay that grows, unless the task names its own cap.
-const maxBackoff = 24 * time.Hour
+const (
+	// maxBackoff caps a retry delay that grows, unless the task names its own cap.
+	maxBackoff = 24 * time.Hour
+	// After quickRetries failures the delay is at least slowRetry, so that a task cannot fill the database with attempts.
+	quickRetries = 100
+	slowRetry    = time.Second
+)
 
 func (s *State) retryOrFail(ti *instance, a *models.Attempt, retry bool, delay time.Duration) {
 	if !retry {
@@ -55,7 +60,11 @@ func (s *State) tryAgain(ti *instance) {
 // retryDelay returns how long to wait after the instance's latest failure. With backoff, the delay is multiplied by a
 // jitter between 1 and 2, so that tasks that failed together are not retried together.
 func retryDelay(ti *instance, retry dag.Retry) time.Duration {
-	return backOff(retry, ti.row.Failures, fmt.Sprint(ti.run.row.DagID, ti.name(), ti.run.row.LogicalDate.Unix()))
+	delay := backOff(retry, ti.row.Failures, fmt.Sprint(ti.run.row.DagID, ti.name(), ti.run.row.LogicalDate.Unix()))
+	if ti.row.Failures > quickRetries {
+		return max(delay, slowRetry)
+	}
+	return delay
 }
 
 func backOff(retry dag.Retry, failures int, seed string) time.Duration {

@@ -9,6 +9,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+// maxReadOutputs bounds the outputs of one task that the planner decodes for expressions. Only the items of a mapped
+// task can have that many between them.
+const maxReadOutputs = 32 << 20
+
 // evaluate returns the value of an expression for a task instance. The last argument, such as dag.Languages.Bool,
 // chooses the type of that value.
 func evaluate[T any](s *State, ti *instance, e dag.Expr, as func(dag.Languages, dag.Expr, *dag.Scope) (T, error)) (T, error) {
@@ -30,8 +34,9 @@ func (s *State) scopeOf(ti *instance) (*dag.Scope, error) {
 		if r.scope, err = dag.NewScope(&r.row, zone, models.AttemptKey{}, sealer); err != nil {
 			return nil, err
 		}
-		r.scope.Run, r.scope.Graph = &r.row, r.graph
-		r.scope.Task = func(id models.TaskID) (dag.TaskResult, bool, error) { return r.lookUp(id, sealer) }
+		r.scope.Run, r.scope.Graph, r.scope.Budget = &r.row, r.graph, &s.budget
+		s.spend(r, dag.Steps(len(r.row.Params)))
+		r.scope.Task = func(id models.TaskID) (dag.TaskResult, bool, error) { return s.lookUp(r, id, sealer) }
 		r.scope.Var = func(name string) (string, bool, error) {
 			value, found := s.variables[name]
 			return value, found, nil
@@ -42,12 +47,14 @@ func (s *State) scopeOf(ti *instance) (*dag.Scope, error) {
 	if !ti.isItem() {
 		return &scope, nil
 	}
+	s.spend(r, dag.Steps(len(ti.row.Item)))
 	var err error
 	scope.Item, err = dag.OpenValue(sealer, ti.row.Item)
 	return &scope, err
 }
 
-func (r *run) lookUp(id models.TaskID, opener dag.Opener) (dag.TaskResult, bool, error) {
+// lookUp charges the decoding to the pass and not to the expression, whose result must not depend on what is cached.
+func (s *State) lookUp(r *run, id models.TaskID, opener dag.Opener) (dag.TaskResult, bool, error) {
 	t := r.task(id)
 	switch {
 	case t == nil:
@@ -55,10 +62,16 @@ func (r *run) lookUp(id models.TaskID, opener dag.Opener) (dag.TaskResult, bool,
 	case t.result != nil:
 		return *t.result, true, nil
 	}
-	items := make([]models.JSON, t.whole.row.Items)
+	items, size := make([]models.JSON, t.whole.row.Items), 0
 	for i, item := range t.liveItems() {
-		items[i] = item.row.Outputs
+		items[i], size = item.row.Outputs, size+len(item.row.Outputs)
 	}
+	s.spend(r, dag.Steps(len(items)))
+	if size > maxReadOutputs {
+		return dag.TaskResult{State: t.whole.row.State, Unreadable: dag.Limitf(
+			"the outputs of task %s take more than the %d MiB that the scheduler reads: read them in a task, and output what is needed", id, maxReadOutputs>>20)}, true, nil
+	}
+	s.spend(r, dag.Steps(size+len(t.whole.row.Outputs)))
 	result, err := ResultOf(t.Task, &t.whole.row, items, opener)
 	if err == nil && result.State.Finished() {
 		t.result = &result

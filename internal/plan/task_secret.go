@@ -35,10 +35,13 @@ func (s *State) adoptOutputs(r *run, child models.DagID, outputs models.JSON) (m
 	return s.sealerOf(r).Seal(opened)
 }
 
-// message evaluates a text that people will read, and masks the secrets in it.
+// maxMessage bounds the length of a message, which is stored and held as a cause.
+const maxMessage = 10_000
+
+// message evaluates a text that people will read, masks the secrets in it, and shortens it.
 func (s *State) message(ti *instance, e dag.Expr) (string, error) {
 	text, err := evaluate(s, ti, e, dag.Languages.Text)
-	return s.sealerOf(ti.run).Message(text), err
+	return dag.Shorten(s.sealerOf(ti.run).Message(text), maxMessage), err
 }
 
 // causeOf turns an error into a cause, and masks the secrets that the run's expressions have read.

@@ -34,7 +34,7 @@ func (s *State) choose(ti *instance) error {
 	if err != nil {
 		return err
 	}
-	s.edit(ti).Outputs = outputs
+	s.setOutputs(ti, outputs)
 	s.markStarted(ti)
 	s.finish(ti, models.TaskSuccess, nil)
 	return nil

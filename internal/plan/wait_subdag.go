@@ -11,17 +11,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-const (
-	// MaxDepth bounds how deeply runs may start runs.
-	MaxDepth = 50
-	// maxRecursiveRuns bounds the open runs of a DAG that calls itself, as a recursion may branch at every level.
-	maxRecursiveRuns = 10_000
-)
-
 // beginChild starts the run of a sub-DAG, or for a retry reopens it, and opens the attempt that waits for it.
 func (s *State) beginChild(ti *instance) error {
 	child, err := s.childOf(ti)
-	if dag.IsFatal(err) {
+	if err == nil {
+		err = s.holdLaunch(ti, &child)
+	}
+	ti.noteLimit(err)
+	if dag.IsFatal(err) || dag.IsOverLimit(err) {
 		return fmt.Errorf("dag: %w", err)
 	} else if err != nil {
 		// Because is used and not %w, so that a suggested DAG name stays a separate cause that ShownTo can hide.
@@ -62,9 +59,6 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 	if row.Parent != nil {
 		parent.Depth += row.Parent.Depth
 	}
-	if parent.Depth > MaxDepth {
-		return Launch{}, fmt.Errorf("sub-DAGs are nested more than %d deep: check the condition that should end the recursion", MaxDepth)
-	}
 	id, err := evaluate(s, ti, ti.task.SubDag.ID, dag.Languages.Text)
 	if err != nil {
 		return Launch{}, err
@@ -83,8 +77,9 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 	case d.Dag.Lock != nil && !s.within(ti.run, d):
 		// The lock's reason is left out, since the caller may be of another project.
 		return Launch{}, &models.Cause{Kind: models.CauseLocked, Dag: d.Dag.ID}
-	case len(d.runs)+s.thisPass.children[d.Dag.ID] >= maxRecursiveRuns && s.within(ti.run, d):
-		return Launch{}, &models.Cause{Kind: models.CauseRecursion, Dag: d.Dag.ID, Count: maxRecursiveRuns}
+	}
+	if err := s.countCall(ti.run, d, parent.Depth); err != nil {
+		return Launch{}, err
 	}
 
 	scope, err := s.scopeOf(ti)
@@ -105,14 +100,6 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 	child := NewRun(&d.Dag, models.SubRun, timetable.Tick{Logical: row.LogicalDate, IntervalStart: row.IntervalStart, Fire: row.IntervalEnd}, params, s.now)
 	child.Parent, child.Options.Priority = parent, row.Options.Priority
 	return Launch{Run: child, Graph: d.Graph}, nil
-}
-
-// within reports whether a run or any of its parent runs belongs to the DAG.
-func (s *State) within(r *run, d *dagState) bool {
-	for r != nil && r.dag != d && r.row.Parent != nil {
-		r = s.runs[r.row.Parent.RunKey]
-	}
-	return r != nil && r.dag == d
 }
 
 // asDeclared converts the values given to string parameters into text, as if they came from a command line.
@@ -157,8 +144,8 @@ func (s *State) followChild(ti *instance) {
 		s.endAttempt(ti, attemptResult{state: models.AttemptCancelled, cause: a.StopCause})
 	default:
 		// The failure is final if the sub-DAG's run was cancelled, since a retry would undo that person's cancel.
-		cancelled := findings[0].State == models.RunCancelled
-		s.endAttempt(ti, attemptResult{state: models.AttemptFailed, final: cancelled, cause: about(models.CauseChildFailed).Because(findings[0].Cause).Abridged()})
+		final := findings[0].State == models.RunCancelled || s.isRunaway(ti.run, q.Dag)
+		s.endAttempt(ti, attemptResult{state: models.AttemptFailed, final: final, cause: about(models.CauseChildFailed).Because(findings[0].Cause).Abridged()})
 	}
 }
 

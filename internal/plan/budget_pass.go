@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Each DAG has an allowance in every pass, for evaluating expressions and for writing rows. Once it is spent, the
+// DAG's remaining task instances are postponed to the next pass, so that other DAGs never wait for more than one allowance.
+
+const (
+	stepsPerPass dag.Steps = 4_000_000
+	// rowsPerPass is how many task instances an allowance pays for, if it is spent on nothing else.
+	rowsPerPass = 2000
+	stepsPerRow = stepsPerPass / rowsPerPass
+	// rowsPerRun is what creating a run costs besides its task instances.
+	rowsPerRun = 4
+)
+
+// stepsToStore returns the work of encoding JSON and writing it to the database.
+func stepsToStore(json models.JSON) dag.Steps { return dag.Steps(len(json) / 2) }
+
+// passUse is what a DAG's runs, with their sub-DAGs, have used in one pass.
+type passUse struct {
+	pass  int
+	spent dag.Steps
+	// launched counts the runs of sub-DAGs that the pass has created. They are held only once they come back as facts.
+	launched load
+}
+
+func (s *State) passUseOf(r *run) *passUse {
+	if r.owner.thisPass.pass != s.passes {
+		r.owner.thisPass = passUse{pass: s.passes}
+	}
+	return &r.owner.thisPass
+}
+
+func (s *State) spend(r *run, steps dag.Steps) { s.passUseOf(r).spent += steps }
+
+func (s *State) allowanceIsSpent(r *run) bool { return s.passUseOf(r).spent >= stepsPerPass }
+
+// settleBudget charges the expressions that were just evaluated to the run's allowance, and starts a new budget.
+func (s *State) settleBudget(r *run) {
+	s.spend(r, s.budget.Spent)
+	s.budget = dag.Budget{}
+}
+
+// byPostponed orders postponed instances as they would have been reviewed.
+type byPostponed struct{ byRank }
+
+func (byPostponed) index(ti *instance) *heapIndex { return &ti.inPostponed }
+
+// mayBePostponed reports whether an instance's review can wait for a later pass. The review of an attempt that was
+// given to the workers cannot, since it frees slots and stops processes. There are only as many of those as slots.
+func (ti *instance) mayBePostponed() bool {
+	if ti.attempt != nil {
+		return ti.attempt.State == models.AttemptWaiting
+	}
+	return ti.live() && !ti.row.State.Finished()
+}
+
+// reviewOrPostpone reviews an instance, unless that can wait and its DAG has spent its allowance.
+func (s *State) reviewOrPostpone(ti *instance) {
+	if s.allowanceIsSpent(ti.run) && ti.mayBePostponed() {
+		s.stopWaiting(ti)
+		ti.run.postponed.add(ti)
+		return
+	}
+	ti.run.postponed.remove(ti)
+	s.review(ti)
+	s.settleBudget(ti.run)
+}
+
+// nextToReview returns the run's next instance to review in this pass, or nil.
+func (s *State) nextToReview(r *run) *instance {
+	switch {
+	case !r.toReview.empty():
+		return r.toReview.pop()
+	case r.postponed.empty():
+		return nil
+	case s.allowanceIsSpent(r):
+		s.setAlarm(r, s.now)
+		return nil
+	default:
+		return r.postponed.pop()
+	}
+}
