@@ -19,6 +19,13 @@ const (
 	// CauseSuggestion is left out for a reader who may not see every DAG, while the cause before it is shown.
 	CauseSuggestion CauseKind = "suggestion"
 
+	// CauseHostFault is a failure of a task's process while the worker's host was short of a resource.
+	CauseHostFault CauseKind = "host_fault"
+	// CauseHostRefusal is a refusal of the host to start a task, for which the task itself may be to blame.
+	CauseHostRefusal CauseKind = "host_refusal"
+	// CauseLateResult follows the cause of an attempt whose worker reported a result that could not be taken.
+	CauseLateResult CauseKind = "late_result"
+
 	CauseFileMissing   CauseKind = "file_missing"
 	CauseLocked        CauseKind = "locked"
 	CauseRecursion     CauseKind = "recursion"
@@ -46,6 +53,11 @@ const (
 var wording = map[CauseKind]string{
 	CauseText:      "$text",
 	CauseNotChosen: "switch $task chose another branch",
+
+	// Workers.
+	CauseHostFault:   "its worker's host was at fault ($text)",
+	CauseHostRefusal: "its worker's host did not let it start",
+	CauseLateResult:  "its worker later reported $text",
 
 	// Sub-DAGs.
 	CauseFileMissing:   "the file of DAG $dag is missing: restore $text",

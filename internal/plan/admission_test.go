@@ -31,7 +31,7 @@ func workers(count, slots int) []models.Worker {
 	return list
 }
 
-func claim(pool models.PoolName, slots int) []models.PoolClaim {
+func poolClaim(pool models.PoolName, slots int) []models.PoolClaim {
 	return []models.PoolClaim{{Pool: pool, Slots: slots}}
 }
 
@@ -50,8 +50,8 @@ func TestOnePoolDoesNotStarveAnother(t *testing.T) {
 	s := New(Facts{
 		Pools: []models.Pool{{Name: "a", Slots: 20}, {Name: "b", Slots: 20}}, Workers: workers(1, 64),
 		Runs: []RunFacts{
-			started(1, fan("urgent", 1000, dag.Task{Priority: 100, Pools: claim("a", 1)})),
-			started(2, fan("humble", 100, dag.Task{Priority: 1, Pools: claim("b", 1)})),
+			started(1, fan("urgent", 1000, dag.Task{Priority: 100, Pools: poolClaim("a", 1)})),
+			started(2, fan("humble", 100, dag.Task{Priority: 1, Pools: poolClaim("b", 1)})),
 		},
 	}, nil, noon)
 	assert.Equal(t, map[models.RunKey]int{1: 20, 2: 20}, startsByRun(s.Next(noon)))
@@ -70,10 +70,10 @@ func TestABigDagDoesNotStarveASmallOne(t *testing.T) {
 func TestSmallTasksDoNotStarveALargeOne(t *testing.T) {
 	s := New(Facts{
 		Pools: []models.Pool{{Name: "p", Slots: 3}}, Workers: workers(1, 16),
-		Runs: []RunFacts{started(1, fan("small", 50, dag.Task{Priority: 1, Pools: claim("p", 1)}))},
+		Runs: []RunFacts{started(1, fan("small", 50, dag.Task{Priority: 1, Pools: poolClaim("p", 1)}))},
 	}, nil, noon)
 	holding := s.Next(noon).Runs[0].Start
-	s.Apply(Facts{Runs: []RunFacts{started(2, fan("large", 1, dag.Task{Priority: 9, Pools: claim("p", 3)}))}})
+	s.Apply(Facts{Runs: []RunFacts{started(2, fan("large", 1, dag.Task{Priority: 9, Pools: poolClaim("p", 3)}))}})
 	for i, attempt := range holding {
 		attempt.State = models.AttemptSuccess
 		s.Apply(Facts{Attempts: []models.Attempt{attempt}})
