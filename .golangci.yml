@@ -89,7 +89,7 @@ linters:
             - *surfaces
             - *services
             - *parts
-            - &adapters "!**/internal/{store,queue,archive,runner,proc,confine,secret,step,filesys,mail,format,dburl,outage,plain,sleep,testenv}/**"
+            - &adapters "!**/internal/{store,queue,archive,runner,proc,confine,host,secret,step,filesys,mail,format,dburl,outage,plain,sleep,testenv}/**"
           list-mode: lax
           allow:
             - github.com/tideway-scheduler/tideway/internal/dag$

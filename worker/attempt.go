@@ -12,6 +12,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/host"
 	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/models"
@@ -35,6 +36,8 @@ type attempt struct {
 	// ran is set once any process of the claim may have run.
 	ran              bool
 	allowClosedPipes bool
+	// refusalsBefore holds the host's counts from before the claim.
+	refusalsBefore host.Refusals
 }
 
 // handle claims the attempt that a message names, carries it out and reports it. A stale message is dropped.
@@ -42,7 +45,10 @@ func (w *worker) handle(key models.AttemptKey) {
 	if !w.awaitLease() {
 		return
 	}
-	active := w.claims.add(w.stopping, key.RunKey)
+	if w.claims.awaitEarlier(key); !w.awaitLease() {
+		return
+	}
+	active := w.claims.add(w.stopping, key)
 	defer w.claims.remove(active)
 	w.Metrics.Occupy(1)
 	defer w.Metrics.Occupy(-1)
@@ -65,11 +71,18 @@ func (w *worker) handle(key models.AttemptKey) {
 		active.stop(stopRequestError{assignment.StopCause})
 	}
 
-	a := &attempt{worker: w, Assignment: assignment, activeClaim: active, mask: w.private.Clone()}
+	a := &attempt{worker: w, Assignment: assignment, activeClaim: active, mask: w.private.Clone(), refusalsBefore: *w.refusals.Load()}
+	w.usedThreads.Store(true)
 	a.log = newSpool(w, w.home.path("attempts", string(active.token)), key, assignment.LogEnd)
 	claimedAt := time.Now()
 	result := a.perform()
+	if result.State == models.AttemptFailed && a.ran && !result.Final && !result.Fatal && !a.Phase.FollowsJob() {
+		result.Cause = a.blame(result.Cause)
+	}
 	result.Attempt, result.Token, result.EndedAt, result.Cause = key, active.token, time.Now(), result.Cause.Masked(a.mask.Message)
+	// Nothing that could block comes between the end of the work and this write.
+	a.log.keep(&result)
+	active.ended.Store(true)
 	w.Metrics.Handled(&a.Attempt, claimedAt, result.State)
 	a.logResult(&result)
 	if a.space != nil && dag.IsSealed(result.Outputs) {
@@ -96,6 +109,9 @@ func (a *attempt) perform() claim.Result {
 }
 
 func (a *attempt) prepare() error {
+	if shortage := a.presentShortage(routine); shortage != nil {
+		return shortageError{shortage: shortage}
+	}
 	// The folder comes first, since it also keeps the result of an attempt that fails here.
 	if err := os.Mkdir(a.log.dir, 0o700); err != nil {
 		return a.directoryError(err)
@@ -132,10 +148,15 @@ func (a *attempt) resultOfError(err error) claim.Result {
 		result.State, result.Cause = models.AttemptCancelled, request.Cause
 	case cutOff(err) && !a.ran && (a.Phase == models.PhaseRun || a.Phase == models.PhaseSubmit):
 		// No process has run yet, so the attempt is queued again for any worker to take.
-		result.State, result.Cause = models.AttemptQueued, nil
+		return a.handBack()
 	case cutOff(err):
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
 		result.Due, result.Cause = true, models.Causef("worker %s %s", a.row.Name, err)
+	case a.stepsAsideFor(err) && !a.ran:
+		return a.handBack()
+	case !a.ran && !a.Phase.FollowsJob() && mayBeRefusal(err):
+		a.stepAside(homeFolder.shortage(err), room{})
+		result.Cause = models.Cause{Kind: models.CauseHostRefusal}.Because(result.Cause)
 	case a.Phase == models.PhasePoll && !unrendered && a.StopCause == nil:
 		// The job is still running, so it is polled again later. The fault may be temporary, or only on this worker.
 		result.State, result.Cause = models.AttemptWaiting, models.Causef("its poll could not start").Because(result.Cause)

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -28,9 +29,17 @@ type stopRequestError struct{ *models.Cause }
 // activeClaim tracks a claim from just before it is sent to the database until its result is reported.
 type activeClaim struct {
 	token models.Token
-	run   models.RunKey
-	// granted is set once the database has answered the claim.
-	granted atomic.Bool
+	key   models.AttemptKey
+	// granted is set once the database has answered the claim, and ended once the claim has its result.
+	granted, ended atomic.Bool
+	// removed is closed when the result has been reported, or the worker has given up on that.
+	removed chan struct{}
+	// shared is set if the worker has had another claim at the same time.
+	shared atomic.Bool
+	// workspace is set once a command that is no built-in step has been run. A step checks its own writes.
+	workspace atomic.Pointer[runner.Workspace]
+	// outputsInDoubt is set if a write to the output file may have failed.
+	outputsInDoubt atomic.Bool
 	// allowed is cancelled when the worker may run no more processes for the attempt. wanted is cancelled then too, and
 	// also by a request to stop, after which only a job's cancel command may still run.
 	allowed, wanted context.Context
@@ -43,12 +52,16 @@ type activeClaims struct {
 }
 
 // add returns a claim with a new token.
-func (cs *activeClaims) add(ctx context.Context, run models.RunKey) *activeClaim {
-	c := &activeClaim{token: newToken(), run: run}
+func (cs *activeClaims) add(ctx context.Context, key models.AttemptKey) *activeClaim {
+	c := &activeClaim{token: newToken(), key: key, removed: make(chan struct{})}
 	c.allowed, c.revoke = context.WithCancelCause(ctx)
 	c.wanted, c.stop = context.WithCancelCause(c.allowed)
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
+	for other := range cs.all {
+		other.shared.Store(true)
+		c.shared.Store(true)
+	}
 	cs.all[c] = true
 	return c
 }
@@ -58,6 +71,19 @@ func (cs *activeClaims) remove(c *activeClaim) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	delete(cs.all, c)
+	close(c.removed)
+}
+
+// awaitEarlier waits until the worker has reported its earlier claims on the same task instance. Such a claim may hold
+// a success that the database has called lost, and a claim of the retry would make that success come too late.
+func (cs *activeClaims) awaitEarlier(key models.AttemptKey) {
+	for _, c := range cs.list() {
+		// A claim of the same attempt that is still at work means only that the message was repeated.
+		over := c.key.Number < key.Number || c.ended.Load() || c.allowed.Err() != nil
+		if c.key.InstanceKey == key.InstanceKey && over {
+			<-c.removed
+		}
+	}
 }
 
 func (cs *activeClaims) list() []*activeClaim {

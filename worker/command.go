@@ -68,6 +68,9 @@ func (a *attempt) runLogged(ctx context.Context, command runner.Command) (outcom
 		_ = output.Flush() // Neither the ring nor the spool fails.
 		return string(last.bytes())
 	})
+	if !command.BuiltIn {
+		a.workspace.Store(a.space)
+	}
 	exit, err := a.Runner.Run(ctx, a.space, command)
 	a.ran = a.ran || exit.Started()
 	end := outcome{Exit: exit, lastOutput: command.LastOutput()}

@@ -33,8 +33,8 @@ type Config struct {
 	Queues  []models.QueueName
 	// Lease is how long the worker may be cut off from the database before its tasks are killed and called lost.
 	Lease time.Duration
-	// The worker takes no task while its host has fewer bytes of memory available than MinFreeMemory, or a
-	// one-minute load average above MaxLoad. Zero means no limit.
+	// The worker takes no task while its host or container has fewer bytes of memory available than MinFreeMemory,
+	// or a one-minute load average above MaxLoad. Zero means no limit.
 	MinFreeMemory uint64
 	MaxLoad       float64
 	// RunAs, if set, lists the only users that tasks may run as. A task that names no user gets the first.
@@ -54,7 +54,12 @@ type Config struct {
 	Private []string
 	// InPlace maps a DAG to a folder in which its tasks run directly, without a copy of the DAG's files.
 	InPlace map[models.DagID]string
+	// Status, if set, is kept up to date for a readiness probe.
+	Status *Status
 	// Once Drain is closed the worker takes no new work, and ends when it has none left or DrainTimeout has passed.
 	Drain        <-chan struct{}
 	DrainTimeout time.Duration
+
+	// host is set only by tests, to stand in for the real host.
+	host gauges
 }

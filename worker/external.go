@@ -68,6 +68,10 @@ func (a *attempt) resultOfSubmit(end outcome, malformed error) claim.Result {
 	case end.LeftWork:
 		// A process that was killed may have been the job, or about to start one.
 		return a.finalFailure(end.cause(""))
+	case errors.Is(malformed, errOutputsInDoubt):
+		// There may be a job, and what was written of its id cannot be trusted.
+		next.Phase = models.PhaseFind
+		return next
 	case end.Succeeded() && malformed != nil:
 		// There is a job, but its id cannot be read.
 		return a.finalFailure(models.Causef("outcome unknown").Because(models.CauseOf(malformed)))
@@ -149,6 +153,9 @@ func (a *attempt) poll() claim.Result {
 	// The poll has answered, so the job exists, and an attempt in PhaseFind can go on with ordinary polls.
 	a.Phase = models.PhasePoll
 	switch {
+	case answer.State == dag.JobSucceeded && errors.Is(malformed, errOutputsInDoubt):
+		// The next poll writes the outputs again.
+		return a.result(models.AttemptWaiting, models.CauseOf(malformed))
 	case answer.State == dag.JobSucceeded && malformed != nil:
 		return a.finalFailure(models.CauseOf(fmt.Errorf("the job succeeded, but %w", malformed)))
 	case answer.State == dag.JobSucceeded:
@@ -166,7 +173,7 @@ func (a *attempt) poll() claim.Result {
 
 // unanswered is the result of a poll that gave no answer. A job that is known to exist is polled again.
 func (a *attempt) unanswered(cause *models.Cause) claim.Result {
-	if a.Phase == models.PhaseFind {
+	if a.Phase == models.PhaseFind && !a.hostIsAtFault() {
 		a.Phase = models.PhasePoll
 		return a.finalFailure(models.Causef("outcome unknown: submit was cut off, and the job with key %s was not found", a.submitKey()).Because(cause))
 	}
@@ -197,6 +204,10 @@ func (a *attempt) cancelJob(request stopRequestError) claim.Result {
 	switch end, err := a.execute(ctx, command); {
 	case cutOff(err):
 		return a.resultOfError(err)
+	case !end.Succeeded() && a.hostIsAtFault() && a.absence.Load() != nil:
+		// The request to stop stands, so the next claim runs the cancel command again.
+		result = a.result(models.AttemptWaiting, nil)
+		_, result.Phase = a.Phase.AfterLoss(a.Outputs)
 	case err != nil:
 		result.Cause = result.Cause.And(models.Causef("its job may still be running, as cancel failed").Because(models.CauseOf(err)))
 	case !end.Succeeded():

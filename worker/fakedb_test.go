@@ -43,6 +43,8 @@ type fakeDB struct {
 	attempts map[models.AttemptKey]*fakeAttempt
 	state    models.WorkerState
 	sticky   []models.RunKey
+	// overloads lists each overload that the worker has written, from the one with which it registered.
+	overloads []string
 	// down makes every call fail, filesDown the calls for files, and finishDown those that bring a result.
 	down, filesDown, finishDown bool
 	drained, replaced           bool
@@ -82,9 +84,9 @@ func (db *fakeDB) ID(ctx context.Context) (string, error) { return "cluster", db
 
 func (db *fakeDB) Reserved() bool { return false }
 
-func (db *fakeDB) Register(ctx context.Context, _ *models.Worker, _ models.Token) error {
+func (db *fakeDB) Register(ctx context.Context, worker *models.Worker, _ models.Token) error {
 	return db.do(ctx, func() {
-		db.state = models.WorkerActive
+		db.state, db.overloads = models.WorkerActive, []string{worker.Overload}
 		db.lose(func(*fakeAttempt) bool { return true })
 	})
 }
@@ -97,8 +99,8 @@ func (db *fakeDB) Heartbeat(ctx context.Context, _ *models.Worker) (drained bool
 	return drained, err
 }
 
-func (db *fakeDB) SetOverload(ctx context.Context, _ *models.Worker, _ string) error {
-	return db.do(ctx, func() { db.state = models.WorkerOverloaded })
+func (db *fakeDB) SetOverload(ctx context.Context, _ *models.Worker, overload string) error {
+	return db.do(ctx, func() { db.overloads = append(db.overloads, overload) })
 }
 
 func (db *fakeDB) Drain(ctx context.Context, _ *models.Worker) error {

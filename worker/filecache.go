@@ -35,6 +35,8 @@ type fileCache struct {
 	trees *lru.Cache[models.Hash, *models.Tree]
 	// fetching keeps the tasks of a new tree from all reading the same files from the database at once.
 	fetching sync.Mutex
+	// copying is held for reading during each copy, and for writing to empty the cache or to copy with nothing beside.
+	copying sync.RWMutex
 }
 
 func newFileCache(w *worker) *fileCache {
@@ -44,6 +46,37 @@ func newFileCache(w *worker) *fileCache {
 
 // copyTree copies a tree into root, over any files that are there, and returns the folder in which its tasks start.
 func (c *fileCache) copyTree(ctx context.Context, hash models.Hash, root string) (string, error) {
+	_, err := os.Lstat(root)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	discard := func() {
+		if isNew {
+			c.w.remove(root)
+		}
+	}
+	c.copying.RLock()
+	dir, err := c.tryCopy(ctx, hash, root)
+	if isOutOfSpace(err) {
+		discard()
+	}
+	c.copying.RUnlock()
+	if !isOutOfSpace(err) {
+		return dir, err
+	}
+
+	// Only a copy with an empty cache, and with no other copy under way, shows whether this tree alone is too large.
+	c.copying.Lock()
+	defer c.copying.Unlock()
+	c.removeOlderThan(0)
+	if dir, err = c.tryCopy(ctx, hash, root); !isOutOfSpace(err) {
+		return dir, err
+	}
+	full, _ := c.w.host.Disk(c.w.home.dir)
+	discard()
+	c.removeOlderThan(0)
+	return "", c.w.explainNoRoom(err, full)
+}
+
+func (c *fileCache) tryCopy(ctx context.Context, hash models.Hash, root string) (string, error) {
 	if err := os.MkdirAll(root, 0o700); err != nil || hash == "" {
 		return root, err
 	}
@@ -110,10 +143,7 @@ func (c *fileCache) fill(ctx context.Context, hashes []models.Hash, largest int)
 	}
 	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) { return c.w.DB.Files.SmallBlobs(ctx, hashes, largest) })
 	for i := 0; err == nil && i < len(blobs); i++ {
-		path := c.path(blobs[i].Hash)
-		if err = os.WriteFile(path+".new", blobs[i].Content, 0o600); err == nil {
-			err = os.Rename(path+".new", path)
-		}
+		err = replaceFile(c.path(blobs[i].Hash), blobs[i].Content)
 	}
 	return err
 }
@@ -158,11 +188,24 @@ func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os
 
 func (c *fileCache) sweepRegularly(ctx context.Context) {
 	for sleep.For(ctx, time.Hour) {
-		entries, _ := os.ReadDir(c.w.home.path("blobs"))
-		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > blobLife {
-				_ = os.Remove(c.w.home.path("blobs", entry.Name()))
-			}
+		c.removeOlderThan(blobLife)
+	}
+}
+
+// emptyIfIdle gives the cache's space back to a disk that is nearly full.
+func (c *fileCache) emptyIfIdle() {
+	if c.copying.TryLock() {
+		defer c.copying.Unlock()
+		c.removeOlderThan(0)
+	}
+}
+
+// removeOlderThan removes all files for an age of 0, whatever the file system's clock says.
+func (c *fileCache) removeOlderThan(age time.Duration) {
+	entries, _ := os.ReadDir(c.w.home.path("blobs"))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && (age == 0 || time.Since(info.ModTime()) > age) {
+			_ = os.Remove(c.w.home.path("blobs", entry.Name()))
 		}
 	}
 }

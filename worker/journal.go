@@ -2,11 +2,11 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -15,10 +15,6 @@ import (
 )
 
 const journalFile = "journal.json"
-
-// syncAfter is how long the database may take to store a result before the journal is synced to disk. To sync every
-// result would add the cost of a commit to each task.
-const syncAfter = 250 * time.Millisecond
 
 // journal records an attempt on disk, so that the worker can still report it after a restart. It is kept in the
 // attempt's folder, and the journals that an earlier release wrote must stay readable.
@@ -44,35 +40,40 @@ func (s *spool) saveJournal(result *claim.Result) error {
 	return writeJSON(filepath.Join(s.dir, journalFile), entry)
 }
 
-// syncJournal lets the journal and the log outlast a power cut. It ignores errors, since the files may have been
-// reported and removed meanwhile.
-func (s *spool) syncJournal() {
-	for _, name := range []string{spoolFile, journalFile, ".", ".."} {
-		if file, err := os.Open(filepath.Join(s.dir, name)); err == nil {
-			_ = file.Sync()
-			_ = file.Close()
-		}
+// keep writes a result to the journal, and from then on the result outlasts the worker's process. It also begins to
+// sync the journal, after which the result outlasts the machine. The sync runs beside the report, so that no task waits
+// for both. If the disk refuses the journal, the result is still reported, unless the worker stops first.
+func (s *spool) keep(result *claim.Result) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.kept || result == nil {
+		return
 	}
+	if s.kept = s.saveJournal(result) == nil; !s.kept {
+		return
+	}
+	s.syncer.Go(func() {
+		// The log comes last, since it may be large and the result matters more.
+		for _, name := range []string{journalFile, ".", "..", spoolFile} {
+			if s.reported.Load() {
+				return
+			}
+			// An error changes nothing, since the report goes on either way. An attempt that printed nothing has no log.
+			_ = s.w.sync(filepath.Join(s.dir, name))
+		}
+	})
 }
 
 // report sends the rest of a log, then the result if there is one, and removes the attempt's files. If ctx ends
 // first, they stay for the next start.
 func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
-	if result != nil {
-		log.mu.Lock()
-		// Without a journal the result is still reported, unless the worker stops first.
-		_ = log.saveJournal(result)
-		log.mu.Unlock()
-		slow := time.AfterFunc(syncAfter, log.syncJournal)
-		defer func() {
-			if slow.Stop() && ctx.Err() != nil {
-				log.syncJournal()
-			}
-		}()
-	}
+	log.keep(result)
 	log.close()
 	defer log.file.Close()
+	defer log.syncer.Wait()
 	err := w.persist(ctx, func(ctx context.Context) error {
+		// A disk that has refused the journal may take it while the database is away.
+		log.keep(result)
 		// The last chunk of the log is sent together with the result, which saves most tasks a commit.
 		if err := log.ship(ctx, result != nil); err != nil || result == nil {
 			return err
@@ -81,6 +82,7 @@ func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 		return err
 	})
 	if err == nil {
+		log.reported.Store(true)
 		w.remove(log.dir)
 	}
 }
@@ -98,32 +100,54 @@ func HasResults(home string) bool {
 // register, which marks all unreported attempts of that worker as lost.
 func (w *worker) reportJournals(ctx context.Context) error {
 	entries, err := os.ReadDir(w.home.path("attempts"))
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	unfinished := map[string]*journal{}
 	for _, entry := range entries {
 		dir := w.home.path("attempts", entry.Name())
 		var kept journal
-		if readJSON(filepath.Join(dir, journalFile), &kept) != nil {
-			w.remove(dir)
-			continue
+		switch err := readJSON(filepath.Join(dir, journalFile), &kept); {
+		case isOutOfDescriptors(err):
+			return err
+		case err != nil:
+			unfinished[dir] = nil
+		case kept.Result == nil:
+			unfinished[dir] = &kept
+		default:
+			if err := w.reportJournal(ctx, dir, &kept); err != nil {
+				return err
+			}
 		}
-		stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.DB.Logs.End(ctx, kept.Attempt) })
-		if err != nil {
+	}
+	// The other attempts come second, since another worker may claim the retry of a result at any moment.
+	for dir, kept := range unfinished {
+		if kept == nil {
+			w.remove(dir)
+		} else if err := w.reportJournal(ctx, dir, kept); err != nil {
 			return err
 		}
-		if kept.Result != nil {
-			w.Log.Info("reporting a result that was kept on disk", zap.Stringer("attempt", kept.Attempt))
-		}
-		w.report(ctx, w.reopenSpool(dir, &kept, stored), kept.Result)
 	}
 	return ctx.Err()
+}
+
+func (w *worker) reportJournal(ctx context.Context, dir string, kept *journal) error {
+	stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.DB.Logs.End(ctx, kept.Attempt) })
+	if err != nil {
+		return err
+	}
+	if kept.Result != nil {
+		w.Log.Info("reporting a result that was kept on disk", zap.Stringer("attempt", kept.Attempt))
+	}
+	w.report(ctx, w.reopenSpool(dir, kept, stored), kept.Result)
+	return nil
 }
 
 // reopenSpool rebuilds a spool from a journal. It skips the log before position stored, which the database has.
 func (w *worker) reopenSpool(dir string, kept *journal, stored int64) *spool {
 	log := newSpool(w, dir, kept.Attempt, kept.LogStart)
 	log.taken, log.end, log.unsent = max(log.start, stored), kept.LogEnd, kept.Unsent
+	log.kept = true
 	log.tail.data = lastBytes(kept.Tail, int(max(0, log.end-stored)))
 	// An attempt that printed nothing has no file.
 	log.file, _ = os.Open(filepath.Join(dir, spoolFile))

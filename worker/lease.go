@@ -28,9 +28,7 @@ func (w *worker) extendLease(sent time.Time, drained bool) {
 		w.Log.Info("resumed by command")
 	}
 	if !w.DB.Cluster.Reserved() {
-		end := sent.Add(w.Lease - min(w.Lease/10, 2*time.Second))
-		w.Runner.Extend(end)
-		w.leaseEnd.Store(&end)
+		w.setLeaseEnd(sent.Add(w.Lease - min(w.Lease/10, 2*time.Second)))
 	}
 }
 
@@ -48,7 +46,9 @@ func (w *worker) register(ctx context.Context) error {
 		case err == nil:
 			w.extendLease(sent, w.row.Drained)
 			w.home.identity.Session = w.row.Session
-			return w.home.saveIdentity()
+			// After an error the home fails its check, and the worker steps aside until it has saved the identity.
+			_ = w.home.saveIdentity()
+			return nil
 		case !errors.Is(err, claim.ErrNameTaken):
 			return err
 		case time.Now().After(giveUpAt):
@@ -71,7 +71,7 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 		drained, err := w.DB.Workers.Heartbeat(bounded, &w.row)
 		cancel()
 		if errors.Is(err, claim.ErrReplaced) {
-			w.Runner.Extend(time.Now())
+			w.setLeaseEnd(time.Now())
 			stop(err)
 			return
 		}

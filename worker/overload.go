@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -10,51 +12,197 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/host"
+	"github.com/tideway-scheduler/tideway/internal/outage"
 	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
-// sampleEvery is how often a worker with limits looks at its host.
-const sampleEvery = 500 * time.Millisecond
+const (
+	// sampleEvery is how often a worker looks at its host.
+	sampleEvery = 500 * time.Millisecond
+	// shortestAbsence is the least time for which a shortage keeps a worker aside, so that other workers get the
+	// attempts that it has handed back.
+	shortestAbsence = 2 * time.Second
+	// spareThreads is how many idle threads a worker keeps for the time when it may start no more.
+	spareThreads = 8
+)
 
-// checkOverload sets w.overloaded from the host's free memory and load. It returns the exceeded limit, or "".
-func (w *worker) checkOverload(ctx context.Context) string {
-	overload := w.overload(ctx)
-	switch was := w.overloaded.Swap(overload != ""); {
-	case overload != "" && !was:
-		w.Log.Warn("overloaded: taking no task", zap.String("reason", overload))
-	case was && overload == "":
-		w.Log.Info("no longer overloaded")
+// Status tells a readiness probe whether a worker takes tasks. The zero value is ready for [Config].
+type Status struct{ overload atomic.Pointer[outage.Error] }
+
+// Check returns nil, or an [*outage.Error] that says why the worker has stepped aside.
+func (s *Status) Check() error {
+	if overload := s.overload.Load(); overload != nil {
+		return overload
 	}
-	return overload
+	return nil
 }
 
-// overload names the limit that the host is past, or returns "". A figure that cannot be read counts as within its limit.
-func (w *worker) overload(ctx context.Context) string {
-	if w.MinFreeMemory > 0 {
-		if memory, err := mem.VirtualMemoryWithContext(ctx); err == nil && memory.Available < w.MinFreeMemory {
-			return "less than " + humanize.IBytes(w.MinFreeMemory) + " of memory is free"
-		}
-	}
-	if w.MaxLoad > 0 {
-		if average, err := load.AvgWithContext(ctx); err == nil && average.Load1 > w.MaxLoad {
-			return fmt.Sprintf("the load is above %g", w.MaxLoad)
-		}
+func (s *Status) reason() string {
+	if overload := s.overload.Load(); overload != nil {
+		return overload.Cause
 	}
 	return ""
 }
 
-// watchHost checks for overload until ctx ends, and tells the scheduler of each change.
-func (w *worker) watchHost(ctx context.Context) {
-	if w.MinFreeMemory == 0 && w.MaxLoad == 0 {
+// absence is the state of a worker that has stepped aside for a shortage. A worker that is merely past a limit of the
+// operator's has none.
+type absence struct {
+	shortage *outage.Error
+	// The worker returns no sooner than until, and only when its home's disk has the room that is wanted.
+	until  time.Time
+	wanted room
+}
+
+// hostState is what the worker knows of its host.
+type hostState struct {
+	absence atomic.Pointer[absence]
+	// refusals holds the counts as they were last read.
+	refusals atomic.Pointer[host.Refusals]
+	// changedUser is set once a task has run as another user, and hasTempFolder once that folder has been writable.
+	changedUser, hasTempFolder atomic.Bool
+	// usedThreads is set when a claim may have used up spare threads.
+	usedThreads atomic.Bool
+
+	// announcing orders the changes of the overload and their writes to the database. announced is the reason that the
+	// database holds, or nil if that is unknown.
+	announcing sync.Mutex
+	announced  *string
+}
+
+// stepAside makes the worker take no task until a shortage is over. It tells the database before it returns, so that an
+// attempt which is then handed back is not offered to this worker again.
+func (w *worker) stepAside(shortage *outage.Error, wanted room) {
+	w.announcing.Lock()
+	defer w.announcing.Unlock()
+	if earlier := w.absence.Load(); earlier != nil {
+		wanted = room{max(wanted.bytes, earlier.wanted.bytes), max(wanted.inodes, earlier.wanted.inodes)}
+	}
+	w.absence.Store(&absence{shortage: shortage, until: time.Now().Add(shortestAbsence), wanted: wanted})
+	w.setOverload(shortage)
+	w.announce(w.reporting)
+}
+
+func (w *worker) setOverload(overload *outage.Error) {
+	switch was := w.Status.overload.Swap(overload); {
+	case overload != nil && (was == nil || was.Cause != overload.Cause):
+		w.Log.Warn("overloaded: taking no task", zap.String("reason", overload.Cause), zap.Error(overload.Err))
+	case overload == nil && was != nil:
+		w.Log.Info("no longer overloaded")
+	}
+}
+
+// announce writes the worker's overload to the database, unless the database is known to have it.
+func (w *worker) announce(ctx context.Context) {
+	reason := w.Status.reason()
+	if w.announced != nil && *w.announced == reason {
 		return
 	}
-	// After a failed write it is unknown what the database holds, so the write is repeated.
-	told, sure := w.row.Overload, true
-	for sleep.For(ctx, sampleEvery) {
-		if overload := w.checkOverload(ctx); overload != told || !sure {
-			bounded, cancel := context.WithTimeout(ctx, callTimeout)
-			told, sure = overload, w.DB.Workers.SetOverload(bounded, &w.row, overload) == nil
-			cancel()
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if w.announced = &reason; w.DB.Workers.SetOverload(ctx, &w.row, reason) != nil {
+		w.announced = nil
+	}
+}
+
+// watchHost steps aside and returns as the host demands, until ctx ends.
+func (w *worker) watchHost(ctx context.Context) {
+	for wasFull := false; sleep.For(ctx, sampleEvery); {
+		w.reviewHost(ctx, routine)
+		full := w.absence.Load() != nil && w.refusesWrites(w.home.dir)
+		// A write may also have failed between the last sample of a full disk and the sample after it.
+		if full || wasFull {
+			for _, c := range w.claims.list() {
+				c.doubtOutputs()
+			}
+		}
+		wasFull = full
+		w.announcing.Lock()
+		w.announce(ctx)
+		w.announcing.Unlock()
+	}
+}
+
+// reviewHost looks at the host once, and sets the worker's overload.
+func (w *worker) reviewHost(ctx context.Context, s scrutiny) {
+	w.refusals.Store(new(w.host.Refusals()))
+	away := w.absence.Load()
+	var shortage *outage.Error
+	switch {
+	case away == nil:
+		shortage = w.findShortage(s)
+	case time.Now().Before(away.until):
+		return
+	default:
+		shortage = w.tryToReturn(ctx, away)
+	}
+	if shortage == nil {
+		shortage = w.startRunner()
+	}
+	overload := shortage
+	if shortage == nil {
+		w.keepThreads()
+		overload = w.pastLimit(ctx)
+	}
+
+	w.announcing.Lock()
+	defer w.announcing.Unlock()
+	switch {
+	case w.absence.Load() != away:
+		// An attempt has met a shortage meanwhile, which is newer than what was measured here.
+		return
+	case shortage == nil:
+		w.absence.Store(nil)
+	case away == nil:
+		w.absence.Store(&absence{shortage: shortage, until: time.Now().Add(shortestAbsence)})
+	default:
+		w.absence.Store(&absence{shortage: shortage, wanted: away.wanted})
+	}
+	w.setOverload(overload)
+}
+
+// tryToReturn mends what the worker can mend by itself, and returns the shortage that remains.
+func (w *worker) tryToReturn(ctx context.Context, away *absence) *outage.Error {
+	disk, err := w.host.Disk(w.home.dir)
+	if err == nil && (beforeReturn.lacks(disk.Bytes, reserveBytes) || beforeReturn.lacks(disk.Inodes, reserveInodes)) {
+		w.files.emptyIfIdle()
+	}
+	if w.home.check() != nil {
+		if err := w.home.restore(ctx); err != nil {
+			return homeFolder.shortage(err)
 		}
 	}
+	if disk.Bytes.Below(away.wanted.bytes) || disk.Inodes.Below(away.wanted.inodes) {
+		return away.shortage
+	}
+	return w.findShortage(beforeReturn)
+}
+
+func (w *worker) keepThreads() {
+	if w.usedThreads.Load() {
+		if processes := w.host.Processes(); processes.Size > 0 && !processes.Below(3*spareThreads) {
+			w.usedThreads.Store(false)
+			host.KeepThreads(spareThreads)
+		}
+	}
+}
+
+// pastLimit names the operator's limit that the host is past, or returns nil. A figure that cannot be read counts as
+// within its limit.
+func (w *worker) pastLimit(ctx context.Context) *outage.Error {
+	if w.MinFreeMemory > 0 {
+		free := w.host.Memory()
+		if machine, err := mem.VirtualMemoryWithContext(ctx); err == nil {
+			free = free.Tighter(host.Supply{Free: machine.Available, Size: machine.Total})
+		}
+		if free.Below(w.MinFreeMemory) {
+			return &outage.Error{Cause: "less than " + humanize.IBytes(w.MinFreeMemory) + " of memory is free"}
+		}
+	}
+	if w.MaxLoad > 0 {
+		if average, err := load.AvgWithContext(ctx); err == nil && average.Load1 > w.MaxLoad {
+			return &outage.Error{Cause: fmt.Sprintf("the load is above %g", w.MaxLoad)}
+		}
+	}
+	return nil
 }

@@ -119,6 +119,7 @@ type rig struct {
 	config Config
 	db     *fakeDB
 	runner *fakeRunner
+	host   *fakeHost
 	drain  chan struct{}
 	cancel context.CancelFunc
 	// done receives what Run returns.
@@ -128,12 +129,13 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	db := &fakeDB{attempts: map[models.AttemptKey]*fakeAttempt{}}
-	r := &rig{T: t, db: db, runner: &fakeRunner{started: make(chan *fakeProcess, 10)}, drain: make(chan struct{})}
+	r := &rig{T: t, db: db, host: &fakeHost{}, runner: &fakeRunner{started: make(chan *fakeProcess, 10)}, drain: make(chan struct{})}
 	r.config = Config{
 		DB:     Database{Cluster: db, Workers: db, Attempts: db, Logs: db, Files: db, Tasks: db, ErrNotFound: errNoRow},
 		Runner: r.runner, Queue: queue.NewMemory(), Languages: template.Languages(), Log: zap.NewNop(), Metrics: (*metrics.Worker)(nil),
 		Home: t.TempDir(), Name: "w", Slots: 4, Queues: []models.QueueName{models.DefaultQueue},
 		Lease: testLease, LogLimit: 1 << 20, KillGrace: time.Second, Drain: r.drain, DrainTimeout: time.Hour,
+		Status: &Status{}, host: r.host,
 	}
 	return r
 }

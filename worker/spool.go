@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,8 +24,8 @@ const (
 	spoolFile   = "log"
 )
 
-// spool carries an attempt's output to the database, and never makes the task wait for that. The head of the
-// log is buffered in a file. Of a log that outgrows its limit only the head and the tail are kept, here and in the database.
+// spool carries an attempt's output to the database. The head of the log is buffered in a file, so that the task need
+// not wait. Of a log that outgrows its limit only the head and the tail are kept, here and in the database.
 //
 // Every position counts the bytes of the attempt's whole log, which its checks or polls share. This claim's output is:
 //
@@ -46,6 +47,14 @@ type spool struct {
 
 	stopShipper context.CancelFunc
 	shipper     sync.WaitGroup
+	// shipping is held during shipOnce, and cannotShip is set if the latest call has failed.
+	shipping   sync.Mutex
+	cannotShip atomic.Bool
+
+	// kept is set once the journal holds the result, and reported once the database does.
+	kept     bool
+	reported atomic.Bool
+	syncer   sync.WaitGroup
 }
 
 func newSpool(w *worker, dir string, key models.AttemptKey, start int64) *spool {
@@ -67,9 +76,16 @@ func (s *spool) Write(p []byte) (int, error) {
 	if s.fileEnd == s.end && s.end < s.headEnd() {
 		filed, _ = s.file.Write(p[:min(int64(len(p)), s.headEnd()-s.end)])
 	}
-	_, _ = s.tail.Write(p[filed:])
 	s.fileEnd += int64(filed)
-	s.end += int64(len(p))
+	s.end += int64(filed)
+	// Without the file, the task waits for the database rather than lose output that is within the limit.
+	if rest := len(p) - filed; rest > 0 && s.end < s.headEnd() && len(s.tail.data)+rest > s.tail.size && !s.cannotShip.Load() {
+		s.mu.Unlock()
+		s.shipOnce()
+		s.mu.Lock()
+	}
+	_, _ = s.tail.Write(p[filed:])
+	s.end += int64(len(p) - filed)
 	s.midLine = len(p) > 0 && p[len(p)-1] != '\n'
 	return len(p), nil
 }
@@ -89,18 +105,24 @@ func (s *spool) begin() {
 		s.file, err = os.OpenFile(filepath.Join(s.dir, spoolFile), os.O_CREATE|os.O_RDWR, 0o600)
 	}
 	if err != nil {
-		s.w.Log.Warn("cannot keep a task's output on disk, so some of it may be dropped", zap.Error(err))
+		s.w.Log.Warn("cannot keep a task's output on disk, so some of it is dropped if the database is away too", zap.Error(err))
 	}
 	var ctx context.Context
 	ctx, s.stopShipper = context.WithCancel(s.w.reporting)
 	s.shipper.Go(func() {
 		// A call under way is allowed to finish, since cancelling it would close the connection.
 		for sleep.For(ctx, shipEvery) {
-			bounded, cancel := context.WithTimeout(s.w.reporting, callTimeout)
-			_ = s.ship(bounded, false)
-			cancel()
+			s.shipOnce()
 		}
 	})
+}
+
+func (s *spool) shipOnce() {
+	s.shipping.Lock()
+	defer s.shipping.Unlock()
+	ctx, cancel := context.WithTimeout(s.w.reporting, callTimeout)
+	defer cancel()
+	s.cannotShip.Store(s.ship(ctx, false) != nil)
 }
 
 // close stops the goroutine that sends the log, and waits for it. Call it after the last write.

@@ -90,7 +90,7 @@ func (s *stickyDirs) sweep(ctx context.Context) {
 	s.mu.Lock()
 	claims := s.w.claims.list()
 	maps.DeleteFunc(s.inUse, func(run models.RunKey, _ *sync.Mutex) bool {
-		return !slices.ContainsFunc(claims, func(c *activeClaim) bool { return c.run == run })
+		return !slices.ContainsFunc(claims, func(c *activeClaim) bool { return c.key.RunKey == run })
 	})
 	s.mu.Unlock()
 	kept, err := s.w.DB.Workers.KeptDirectories(ctx, s.w.row.Name, keys, time.Now())

@@ -2,9 +2,11 @@
 // results. It needs no DAG folder. It sees the database only through [Database], and processes only through [Runner].
 // It is no library: only the tideway command can put together what [Run] needs.
 //
-// The files fall into four groups:
+// The files fall into five groups:
 //
-//   - The worker as a whole: worker, lease, claims and overload.
+//   - The worker as a whole: worker, lease and claims.
+//   - Its host: shortage finds what the host lacks, overload steps aside and returns, and hostfault decides whether a
+//     failure is the host's or the task's.
 //   - One claim: attempt picks the phase, task and external carry the phases out, and command, step, env and
 //     outputs serve a single command.
 //   - Reporting: spool carries the log, and journal keeps a result on disk until the database has it.
@@ -25,6 +27,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/host"
 	"github.com/tideway-scheduler/tideway/internal/outage"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
@@ -34,6 +37,7 @@ import (
 
 type worker struct {
 	Config
+	hostState
 	row     models.Worker
 	home    *home
 	claims  *activeClaims
@@ -41,10 +45,15 @@ type worker struct {
 	sticky  *stickyDirs
 	outage  *outage.Log
 	private secret.Masker
+	// sync is syncPath, unless a test watches the calls.
+	sync func(path string) error
 	// leaseEnd is a little before the lease ends in the database. It is nil if the lease cannot run out.
 	leaseEnd atomic.Pointer[time.Time]
 	// These flags limit the work that the worker takes. A signal sets ending, and an operator's command sets drained.
-	ending, drained, overloaded atomic.Bool
+	ending, drained atomic.Bool
+	// runnerMu guards runnerStarted, and orders the runner's start with the renewals of the lease.
+	runnerMu      sync.Mutex
+	runnerStarted bool
 	// stopping ends when tasks are to be killed. reporting ends a little later, when the worker gives up on the database.
 	stopping, reporting context.Context
 }
@@ -72,14 +81,13 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer w.home.close()
-	if err := w.Runner.Start(w.home.identity.Name, w.home.tasksLock); err != nil {
-		return err
-	}
-	defer w.Runner.Close()
-	host, _ := os.Hostname()
+	defer w.closeRunner()
+	w.reviewHost(ctx, thorough)
+	w.announced = new(w.Status.reason())
+	hostname, _ := os.Hostname()
 	w.row = models.Worker{
-		Name: w.home.identity.Name, Session: newToken(), Host: cmp.Or(host, "unknown"), Version: w.Version,
-		Slots: w.Slots, Queues: w.Queues, Lease: w.Lease, Overload: w.checkOverload(ctx),
+		Name: w.home.identity.Name, Session: newToken(), Host: cmp.Or(hostname, "unknown"), Version: w.Version,
+		Slots: w.Slots, Queues: w.Queues, Lease: w.Lease, Overload: *w.announced,
 	}
 	if err := w.reportJournals(ctx); err != nil {
 		return err
@@ -91,7 +99,12 @@ func Run(ctx context.Context, config Config) (err error) {
 }
 
 func newWorker(config Config) *worker {
-	w := &worker{Config: config, claims: &activeClaims{all: map[*activeClaim]bool{}}}
+	w := &worker{Config: config, sync: syncPath, claims: &activeClaims{all: map[*activeClaim]bool{}}}
+	if w.host == nil {
+		w.host = host.NewLocal()
+	}
+	w.Status = cmp.Or(w.Status, &Status{})
+	w.usedThreads.Store(true)
 	w.files, w.sticky = newFileCache(w), newStickyDirs(w)
 	w.outage = outage.New(w.Log, "cannot use the database; tasks go on, and their results are kept", "the database is back")
 	w.private.AddVerbatim(w.Private...)
@@ -136,7 +149,7 @@ func (w *worker) draining() bool { return w.ending.Load() || w.drained.Load() }
 
 // takes reports whether the worker wants the messages of a queue at present.
 func (w *worker) takes(queue models.QueueName) bool {
-	return !w.overloaded.Load() && (!w.draining() || queue == w.row.Name.Queue())
+	return w.Status.Check() == nil && (!w.draining() || queue == w.row.Name.Queue())
 }
 
 // awaitDrain returns when ctx ends, or when Drain has been closed and the worker has no attempt and no sticky or

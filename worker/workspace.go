@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -15,6 +16,9 @@ func (a *attempt) openWorkspace(ctx context.Context) error {
 	user, err := a.userName(ctx)
 	if err != nil {
 		return fmt.Errorf("run_as: %w", err)
+	}
+	if user != nil && os.Geteuid() == 0 {
+		a.changedUser.Store(true)
 	}
 	if a.space, err = a.Runner.Prepare(runner.Task{Dir: a.log.dir, User: user, Untrusted: a.Uploaded && len(a.RunAs) == 0}); err != nil {
 		return err

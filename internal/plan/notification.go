@@ -143,9 +143,9 @@ func (s *State) notifyOfRetry(ti *instance) {
 // retries counts the times that an instance was up for retry, since it was created or last cleared.
 func (ti *instance) retries() int {
 	if ti.row.State == models.TaskFailed {
-		return ti.row.Failures + ti.row.Losses - 1
+		return ti.row.Failures + ti.row.Losses + ti.row.HostFaults - 1
 	}
-	return ti.row.Failures + ti.row.Losses
+	return ti.row.Failures + ti.row.Losses + ti.row.HostFaults
 }
 
 // notifyOfApproval notifies of a wait for an approval. For a mapped task it does so only if no other item is waiting

@@ -165,6 +165,9 @@ func (s *State) applyAttemptResult(ti *instance) {
 	case a.State == models.AttemptLost && a.StopCause == nil:
 		row.Losses++
 		s.retryOrFail(ti, a, row.Losses <= ti.task.Retry.LostLimit, 0)
+	case stop == nil && ti.excusesAsHostFault(a):
+		row.HostFaults++
+		s.retryOrFail(ti, a, true, 0)
 	case a.Fatal:
 		row.Failures++
 		s.finish(ti, models.TaskFailed, a.Cause)

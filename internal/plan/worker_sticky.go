@@ -136,7 +136,9 @@ func (s *State) unplace(r *run) {
 func (r *run) usedWorker() bool {
 	for ti := range r.instances() {
 		claimable := ti.attempt != nil && (ti.attempt.State == models.AttemptQueued || ti.attempt.StartedAt != nil)
-		if len(ti.task.Commands) > 0 && ti.row.Items == 0 && (claimable || ti.row.StartedAt != nil) {
+		// The instance has a start time from its claim, even if the worker then handed its first attempt back.
+		handedBack := ti.attempt != nil && ti.attempt.Number == 1 && !claimable
+		if len(ti.task.Commands) > 0 && ti.row.Items == 0 && (claimable || ti.row.StartedAt != nil && !handedBack) {
 			return true
 		}
 	}

@@ -71,10 +71,12 @@ func (l *Local) Prepare(task Task) (_ *Workspace, err error) {
 		}
 	}
 	if space.user == nil {
-		space.OutputFile, err = filepath.Join(space.Scratch, "outputs"), os.Mkdir(space.Scratch, 0o700)
-	} else if space.Scratch, err = ReachableDir(task.Dir); err == nil {
-		// The worker creates the output file, since the task's user cannot make files in Scratch.
-		space.OutputFile, err = space.WriteFile("outputs", nil)
+		err = os.Mkdir(space.Scratch, 0o700)
+	} else {
+		space.Scratch, err = ReachableDir(task.Dir)
+	}
+	if err == nil {
+		err = space.makeOutputFile()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("worker %s cannot prepare the task's directory: %w", l.worker, err)
@@ -116,6 +118,9 @@ func (l *Local) Run(ctx context.Context, space *Workspace, command Command) (Exi
 		}
 	}
 	switch {
+	case result.Expired && result.ExitCode == 0 && !result.Stopped && command.Leftovers == dag.KillLeftovers:
+		// The command has succeeded, and the lease has cost it only processes that were to be killed anyway.
+		return exit, nil
 	case result.Expired:
 		return exit, ErrLeaseExpired
 	case result.Stopped:

@@ -76,10 +76,7 @@ func reachableRoot() (string, error) {
 	if os.Geteuid() != 0 {
 		return "", errors.New("only root runs tasks as other users")
 	}
-	root := "/var/tmp/tideway-tasks"
-	if unix.Access(filepath.Dir(root), unix.W_OK) != nil {
-		root = filepath.Join(os.TempDir(), filepath.Base(root))
-	}
+	root := filepath.Join(ReachableParent(), "tideway-tasks")
 	if err := os.Mkdir(root, 0o711); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}
@@ -87,6 +84,14 @@ func reachableRoot() (string, error) {
 		return "", fmt.Errorf("%s is not a folder of root's: remove it", root)
 	}
 	return root, os.Chmod(root, 0o711)
+}
+
+// ReachableParent returns the system's folder under which each ReachableDir lies.
+func ReachableParent() string {
+	if unix.Access("/var/tmp", unix.W_OK) != nil {
+		return os.TempDir()
+	}
+	return "/var/tmp"
 }
 
 func followReachable(dir string) (outside string, ours bool) {

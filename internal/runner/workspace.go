@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/confine"
 )
@@ -47,6 +48,40 @@ func (w *Workspace) WriteFile(kind string, content []byte) (string, error) {
 		err = file.Chown(int(w.user.Uid), int(w.user.Gid))
 	}
 	return path, errors.Join(err, file.Close())
+}
+
+// untouched is the modification time of an output file to which nothing has tried to write.
+var untouched = time.Unix(946684800, 0)
+
+// makeOutputFile creates OutputFile. The task's user may not make files in Scratch, and on a disk without inodes a task
+// could not tell the worker that it had outputs.
+func (w *Workspace) makeOutputFile() (err error) {
+	if w.OutputFile, err = w.WriteFile("outputs", nil); err != nil {
+		return err
+	}
+	return os.Chtimes(w.OutputFile, time.Time{}, untouched)
+}
+
+// OutputsTouched reports whether a command has tried to write OutputFile. A write that fails for lack of space still
+// sets the file's modification time.
+func (w *Workspace) OutputsTouched() bool {
+	info, err := os.Lstat(w.OutputFile)
+	return err != nil || !info.ModTime().Equal(untouched)
+}
+
+// Usage returns how much of the disk the task's folders take.
+func (w *Workspace) Usage() (bytes, files uint64) {
+	const blockSize = 512
+	for _, dir := range w.folders {
+		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+			var stat syscall.Stat_t
+			if syscall.Lstat(path, &stat) == nil {
+				bytes, files = bytes+uint64(stat.Blocks)*blockSize, files+1
+			}
+			return nil
+		})
+	}
+	return bytes, files
 }
 
 // AddFolder lets the task use a folder and everything in it. It follows no link out of the folder.

@@ -33,6 +33,9 @@ WHERE state IN ('waiting', 'up_for_retry', 'failed', 'cancelled') AND started_at
     WHERE a.run_key = task_instances.run_key AND a.task_id = task_instances.task_id AND a.map_index = task_instances.map_index
         AND a.number = task_instances.tries AND a.child <> '');
 
+-- The attempts that failed through a fault of their worker's host, and used up no retry.
+ALTER TABLE task_instances ADD COLUMN host_faults integer NOT NULL DEFAULT 0;
+
 ALTER TABLE schedules ADD COLUMN keeps_day boolean NOT NULL DEFAULT FALSE;
 
 -- The range of logical dates in which old scheduled and backfill runs were deleted.

@@ -6,16 +6,16 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 03:05:51');
-INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 03:05:51');
-INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 03:05:51');
-INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 03:05:51');
+INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 03:15:33');
+INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 03:15:33');
+INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 03:15:34');
+INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 03:15:34');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('21a38ad6178be26a','','');
+INSERT INTO cluster VALUES('35ebe75461c03f49','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -173,32 +173,32 @@ CREATE TABLE task_instances (
     outputs    text NOT NULL,
     wake_at    datetime,
     started_at datetime,
-    ended_at   datetime, child_try integer NOT NULL DEFAULT 0, child_retry text NOT NULL DEFAULT '', cause text,
+    ended_at   datetime, child_try integer NOT NULL DEFAULT 0, child_retry text NOT NULL DEFAULT '', host_faults integer NOT NULL DEFAULT 0, cause text,
     PRIMARY KEY (run_key, task_id, map_index)
 ) WITHOUT ROWID;
-INSERT INTO task_instances VALUES(1,'ask',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(1,'child',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,1,'',NULL);
-INSERT INTO task_instances VALUES(1,'each',-1,'running','',0,3,'',0,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(1,'each',0,'success','',0,0,'"a"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'',NULL);
-INSERT INTO task_instances VALUES(1,'each',1,'running','',0,0,'"b"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(1,'each',2,'running','',0,0,'"c"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(1,'flaky',-1,'up_for_retry','exit status 1',0,0,'',1,1,0,'','2026-01-05 10:30:30+00:00','2026-01-05 10:30:00+00:00',NULL,0,'','{"outside":"exit status 1","excerpt":"exit status 1"}');
-INSERT INTO task_instances VALUES(1,'job',-1,'waiting','',0,0,'',1,0,0,'{"id":"7"}',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(1,'last',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(1,'list',-1,'success','',0,0,'',1,0,0,'{"items":["a","b","c"]}',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'',NULL);
-INSERT INTO task_instances VALUES(1,'sensor',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(2,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(3,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(4,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(4,'b',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(4,'b:x',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(5,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(5,'b',-1,'queued','',0,0,'',1,0,0,'',NULL,NULL,NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(5,'check',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(5,'end',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(5,'fork',-1,'success','',0,0,'',0,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00',0,'',NULL);
-INSERT INTO task_instances VALUES(5,'join',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(5,'kill',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(1,'ask',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'child',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,1,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'each',-1,'running','',0,3,'',0,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'each',0,'success','',0,0,'"a"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'each',1,'running','',0,0,'"b"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'each',2,'running','',0,0,'"c"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'flaky',-1,'up_for_retry','exit status 1',0,0,'',1,1,0,'','2026-01-05 10:30:30+00:00','2026-01-05 10:30:00+00:00',NULL,0,'',0,'{"outside":"exit status 1","excerpt":"exit status 1"}');
+INSERT INTO task_instances VALUES(1,'job',-1,'waiting','',0,0,'',1,0,0,'{"id":"7"}',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'last',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'list',-1,'success','',0,0,'',1,0,0,'{"items":["a","b","c"]}',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'',0,NULL);
+INSERT INTO task_instances VALUES(1,'sensor',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(2,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(3,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(4,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(4,'b',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(4,'b:x',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(5,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(5,'b',-1,'queued','',0,0,'',1,0,0,'',NULL,NULL,NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(5,'check',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(5,'end',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(5,'fork',-1,'success','',0,0,'',0,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00',0,'',0,NULL);
+INSERT INTO task_instances VALUES(5,'join',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',0,NULL);
+INSERT INTO task_instances VALUES(5,'kill',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',0,NULL);
 CREATE TABLE attempts (
     run_key     integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id     text NOT NULL,
@@ -228,17 +228,17 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'','','','','','Ready?',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'{"outside":"Ready?","excerpt":"Ready?"}',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'e','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','VLOVAOYXMFF5TWCOQQ3AKSPGRD','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','RGU3RLS72WCBC2Z2SXP66LGWYG','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','37GRF6EU27AQVEYMFF4PQ6NB4A','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','I4NZ55HGO4CKDNFWEQ73ADDHVX','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","excerpt":"exit status 1"}',NULL);
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','OBJAHL2QJWBNJF46WHDNUCMAJC','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','6JZCTNHP5BLHNMQPJ4A7EDUF6O','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','J46RIEL5BRJAR4XXIC4S44TLJJ','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','SYKNRKICRWR6VX6WPADKYMMEU7','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','ZFBVLE334LEJMBOCZA6EAHI5NX','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','WUI3J3NBMR62HOQ2IPT2YPVFTQ','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','ZER6PD7WCTLGHFDR33UON2TDK3','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","excerpt":"exit status 1"}',NULL);
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','6VAK2DOEEOLXVL6FPYYQBXM6MF','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','RRHKBWRAN5ZL4KGVMALYWITCJ5','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','NDNZQUBXFMIJZQBUYI5KP5QUAH','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','FQY3OVWW2LR3QHGMZFHMKKNG7W','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','MBRIFZ57YK3SCNQIGEYNX74A7O','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','4JMYJV6KTV5HRGV6GEFZRHAHLN','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','2MYMXK5FF2UHWPPSR5DR37NDNZ','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','Z3CHXWLTOKNZN5GZLIYNJPHHK4','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','OICGGNZMI5ZJIWH65GHQQ5LSZY','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
 INSERT INTO attempts VALUES(5,'b',-1,1,'queued','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,NULL,0,NULL,NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
@@ -309,7 +309,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 , format integer NOT NULL DEFAULT 1);
-INSERT INTO workers VALUES('w1','54T2S4SSVWSDX7YJL2SUFSSWE7','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
+INSERT INTO workers VALUES('w1','7LNWEB53QDC4GYQCTZIZOD2744','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,

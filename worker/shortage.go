@@ -1,0 +1,158 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/tideway-scheduler/tideway/internal/host"
+	"github.com/tideway-scheduler/tideway/internal/outage"
+	"github.com/tideway-scheduler/tideway/internal/runner"
+)
+
+// gauges measures the worker's host. [host.Local] implements it, and describes each call.
+type gauges interface {
+	Disk(dir string) (host.Disk, error)
+	TryWrite(dir string, size uint64) error
+	Descriptors() host.Supply
+	Processes() host.Supply
+	Memory() host.Supply
+	Refusals() host.Refusals
+}
+
+// A worker needs this much of each resource to be free, or a tenth of the whole supply if that is less.
+const (
+	reserveBytes       = 64 << 20
+	reserveInodes      = 1024
+	reserveDescriptors = 32
+	reserveProcesses   = 32
+	reserveMemory      = 64 << 20
+	// trialWrite is the most that the worker writes in order to see whether a quota leaves room.
+	trialWrite = 1 << 20
+)
+
+// scrutiny says how closely findShortage looks at the host.
+type scrutiny int
+
+const (
+	// routine only reads, and is cheap enough for every claim.
+	routine scrutiny = iota
+	// thorough also tries a write in each folder.
+	thorough
+	// beforeReturn also asks for twice the reserves, so that a worker at the edge does not come and go with each task.
+	beforeReturn
+)
+
+func (s scrutiny) lacks(supply host.Supply, reserve uint64) bool {
+	reserve = min(reserve, supply.Size/10+1)
+	if s == beforeReturn {
+		reserve *= 2
+	}
+	return supply.Below(reserve)
+}
+
+// folderRole names a folder in a reason, which must not give the folder's path.
+type folderRole string
+
+const (
+	homeFolder       folderRole = "the worker's home folder"
+	tempFolder       folderRole = "the worker's temporary folder"
+	otherUsersFolder folderRole = "the folder for tasks with run_as"
+)
+
+var (
+	noDescriptors = &outage.Error{Cause: "the worker is out of file descriptors: raise ulimit -n, or lower --slots"}
+	noProcesses   = &outage.Error{Cause: "the worker may start no more processes: raise ulimit -u or the container's limit, or lower --slots"}
+	noMemory      = &outage.Error{Cause: "the worker's container is out of memory: raise its limit, or lower --slots"}
+)
+
+func (f folderRole) full() *outage.Error {
+	return &outage.Error{Cause: "the disk of " + string(f) + " is full: free some space"}
+}
+
+func (f folderRole) noInodes() *outage.Error {
+	return &outage.Error{Cause: "the disk of " + string(f) + " is out of inodes: delete some files"}
+}
+
+// shortage puts into words the error with which the folder could not be used. It returns nil for a nil error.
+func (f folderRole) shortage(err error) *outage.Error {
+	cause := string(f) + " cannot be written: check its disk and its permissions"
+	switch errno, _ := errors.AsType[syscall.Errno](err); {
+	case err == nil:
+		return nil
+	case isOutOfDescriptors(err):
+		cause = noDescriptors.Cause
+	case errno == syscall.EAGAIN:
+		cause = noProcesses.Cause
+	case errno == syscall.ENOMEM:
+		cause = noMemory.Cause
+	case errno == syscall.ENOSPC:
+		cause = f.full().Cause
+	case errno == syscall.EDQUOT:
+		cause = "the disk quota for " + string(f) + " is used up: free some space, or raise the quota"
+	case errno == syscall.EROFS:
+		cause = string(f) + " is read-only: mount it for writing"
+	case errors.Is(err, fs.ErrNotExist):
+		cause = string(f) + " is gone: restore it"
+	case errors.Is(err, errHomeTaken):
+		cause = "another worker has taken " + string(f) + ": restart this one"
+	}
+	return &outage.Error{Cause: cause, Err: err}
+}
+
+// findShortage returns what keeps the host from running tasks, or nil.
+func (w *worker) findShortage(s scrutiny) *outage.Error {
+	switch {
+	case s.lacks(w.host.Descriptors(), reserveDescriptors):
+		return noDescriptors
+	case s.lacks(w.host.Processes(), reserveProcesses):
+		return noProcesses
+	case s.lacks(w.host.Memory(), reserveMemory):
+		return noMemory
+	}
+	if shortage := cmp.Or(w.checkFolder(homeFolder, w.home.dir, s), homeFolder.shortage(w.home.check())); shortage != nil {
+		return shortage
+	}
+	if w.changedUser.Load() {
+		if shortage := w.checkFolder(otherUsersFolder, runner.ReachableParent(), s); shortage != nil {
+			return shortage
+		}
+	}
+	// A container may be meant to have no temporary folder, so the folder counts only once it has been writable.
+	if !w.hasTempFolder.Load() {
+		if _, err := w.host.Disk(os.TempDir()); err != nil {
+			return nil
+		}
+		w.hasTempFolder.Store(true)
+	}
+	return w.checkFolder(tempFolder, os.TempDir(), s)
+}
+
+func (w *worker) checkFolder(role folderRole, dir string, s scrutiny) *outage.Error {
+	disk, err := w.host.Disk(dir)
+	switch {
+	case err != nil:
+		return role.shortage(err)
+	case s.lacks(disk.Bytes, reserveBytes):
+		return role.full()
+	case s.lacks(disk.Inodes, reserveInodes):
+		return role.noInodes()
+	case s == routine:
+		return nil
+	default:
+		return role.shortage(w.host.TryWrite(dir, min(trialWrite, cmp.Or(disk.Bytes.Size/20, trialWrite))))
+	}
+}
+
+// isOneOf reports whether err comes from a system call that failed with one of these numbers.
+func isOneOf(err error, numbers ...syscall.Errno) bool {
+	errno, found := errors.AsType[syscall.Errno](err)
+	return found && slices.Contains(numbers, errno)
+}
+
+func isOutOfSpace(err error) bool { return isOneOf(err, syscall.ENOSPC, syscall.EDQUOT) }
+
+func isOutOfDescriptors(err error) bool { return isOneOf(err, syscall.EMFILE, syscall.ENFILE) }
