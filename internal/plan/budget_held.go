@@ -12,6 +12,8 @@ const (
 	// maxHeldInstances and maxHeldBytes bound the load of one owner.
 	maxHeldInstances = 1_000_000
 	maxHeldBytes     = 512 << 20
+	// maxRunOutputs bounds the bytes of one run's outputs.
+	maxRunOutputs = 256 << 20
 	// maxTaskParams bounds the bytes of the parameters that one task gives to the sub-DAG runs that it has open at once.
 	maxTaskParams = 256 << 20
 )

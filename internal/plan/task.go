@@ -118,7 +118,6 @@ func (s *State) finish(ti *instance, state models.TaskState, cause *models.Cause
 	row.Cause, row.WakeAt = cause, nil
 	row.EndedAt = cmp.Or(row.EndedAt, new(s.now))
 	row.Excused = row.Excused || state == models.TaskFailed && ti.task.AllowFailure
-	r.outputSize += len(row.Outputs)
 
 	if r.noteFailure(ti) {
 		s.notifyOfFirstFailure(ti)

@@ -7,9 +7,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxRunOutputs bounds the bytes of one run's outputs, since the planner keeps them in memory while the run is open.
-const maxRunOutputs = 256 << 20
-
 // applyAttempt takes in a changed attempt. It ignores an attempt whose result has been applied already.
 func (s *State) applyAttempt(attempt models.Attempt) {
 	ti := s.instance(attempt.InstanceKey)
@@ -108,7 +105,8 @@ func (s *State) copyAttemptState(ti *instance) {
 	case a.State == models.AttemptWaiting || ti.row.State == models.TaskWaiting:
 		s.setState(ti, models.TaskWaiting)
 		if ti.row.Outputs != a.Outputs {
-			s.edit(ti).Outputs = a.Outputs
+			// Outputs that do not fit fail the task when the attempt ends.
+			_ = s.takeOutputs(ti, a.Outputs)
 		}
 	case a.State == models.AttemptQueued:
 		s.setState(ti, models.TaskQueued)
@@ -147,15 +145,14 @@ func (s *State) applyAttemptResult(ti *instance) {
 	}
 	s.markStartedAt(ti, a.StartedAt)
 	row := s.edit(ti)
-	row.Outputs, row.EndedAt = "", a.EndedAt
-	fits := a.Outputs == "" || ti.run.outputSize+len(a.Outputs) <= maxRunOutputs
-	if fits {
-		row.Outputs = a.Outputs
-	}
+	row.EndedAt = a.EndedAt
+	s.setOutputs(ti, "")
+	tooLarge := s.takeOutputs(ti, a.Outputs)
 
 	switch stop := ti.stopCause(); {
-	case a.State == models.AttemptSuccess && !fits:
-		s.finish(ti, models.TaskFailed, models.Causef("its outputs take the run's past %d MiB: write data to a file, and output its path", maxRunOutputs>>20))
+	case a.State == models.AttemptSuccess && tooLarge != nil:
+		ti.noteLimit(tooLarge)
+		s.finish(ti, models.TaskFailed, models.Causef("%s", tooLarge))
 	case a.State == models.AttemptSuccess:
 		s.finish(ti, models.TaskSuccess, nil)
 	case a.State == models.AttemptSkipped:

@@ -91,6 +91,7 @@ func (s *State) considerTask(ti *instance) {
 		s.edit(ti).Excused = true
 		s.finish(ti, models.TaskSkipped, models.Causef("the run was told to skip it"))
 	case !s.pastAllows(ti) || waitsForEarlierRun(ti):
+	case s.refuseAssetLoop(ti):
 	case ti.task.Mapped():
 		s.expand(ti.task)
 	case s.conditionHolds(ti):
@@ -183,6 +184,7 @@ func (s *State) markStartedAt(ti *instance, at *time.Time) {
 // failToStart fails an instance that cannot be started. It records a failed attempt, so that the failure stays in the
 // history after a clear.
 func (s *State) failToStart(ti *instance, err error) {
+	ti.noteLimit(err)
 	s.setState(ti, models.TaskScheduled)
 	s.beginAttempt(ti, models.Attempt{
 		State: models.AttemptFailed, Phase: models.PhaseIdle, Cause: s.causeOf(ti.run, err), Final: true, Fatal: dag.IsFatal(err), EndedAt: new(s.now),

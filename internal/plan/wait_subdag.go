@@ -17,7 +17,6 @@ func (s *State) beginChild(ti *instance) error {
 	if err == nil {
 		err = s.holdLaunch(ti, &child)
 	}
-	ti.noteLimit(err)
 	if dag.IsFatal(err) || dag.IsOverLimit(err) {
 		return fmt.Errorf("dag: %w", err)
 	} else if err != nil {
