@@ -63,10 +63,11 @@ func (s *database) reviveAttempt(tx *gorm.DB, key models.AttemptKey, rewrite fun
 	err := s.changeRun(tx, key.RunKey, func(facts plan.RunFacts) (plan.RunPlan, error) {
 		attempt, err := lockAttempt(tx, key)
 		if err == nil {
-			err = rewrite(attempt)
+			// The retry goes first, since a task instance may have only one open attempt.
+			err = withdrawLater(tx, key)
 		}
 		if err == nil {
-			err = withdrawLater(tx, key)
+			err = rewrite(attempt)
 		}
 		if err != nil {
 			return plan.RunPlan{}, err
