@@ -41,11 +41,47 @@ func TestCatchupPolicies(t *testing.T) {
 	})
 }
 
-func TestALongCatchupKeepsToMaxActiveRuns(t *testing.T) {
+func TestTheCurrentTickGoesAheadOfACatchupWithinMaxActiveRuns(t *testing.T) {
 	scenario(t, `{schedule: "@daily", start_date: 2026-01-01, catchup: true, max_active_runs: 2, tasks: {a: {run: [until, "{{ ds }}"]}}}`, func(w *world) {
-		w.expectRuns("d", "01T00:00=running 02T00:00=running")
+		w.expectRuns("d", "05T00:00=running 01T00:00=running")
+		w.set("2026-01-05")
+		w.expectRuns("d", "05T00:00=success 01T00:00=running 02T00:00=running")
+
+		w.reach(6, 0, 0)
 		w.set("2026-01-02")
-		w.expectRuns("d", "01T00:00=running 02T00:00=success 03T00:00=running")
+		w.set("2026-01-06")
+		w.expectRuns("d", "05T00:00=success 01T00:00=running 02T00:00=success 06T00:00=success 03T00:00=running")
+
+		// Neither a takeover nor the deleting of old runs gives a tick a second run.
+		w.jump(time.Second)
+		assert.Zero(w, got(w.store.Retention.Clean(w.ctx, w.now(), nil)).must(w).Runs)
+		w.startScheduler()
+		for _, day := range []string{"01", "03", "04"} {
+			w.set("2026-01-" + day)
+		}
+		w.reach(7, 0, 0)
+		w.expectRuns("d", "05T00:00=success 01T00:00=success 02T00:00=success 06T00:00=success 03T00:00=success 04T00:00=success 07T00:00=running")
+	})
+}
+
+func TestACatchupThatMayRelyOnDateOrderKeepsIt(t *testing.T) {
+	const head = `schedule: "@daily", start_date: 2026-01-01, catchup: true, max_active_runs: `
+	const dags = `{id: serial, ` + head + `1, tasks: {a: {run: until go}}}
+---
+{id: past, ` + head + `2, tasks: {a: {depends_on_past: true, run: until go}}}
+---
+{id: single, ` + head + `2, tasks: {a: {max_active: 1, run: until go}}}
+---
+{id: waits, ` + head + `2, tasks: {a: {wait: {dag: serial}}}}
+---
+{id: calls, ` + head + `2, tasks: {a: {dag: load}}}
+---
+{id: load, tasks: {a: {depends_on_past: true, run: until go}}}`
+	scenario(t, dags, func(w *world) {
+		w.set("go")
+		for _, id := range []models.DagID{"serial", "past", "single", "waits", "calls"} {
+			w.expectRuns(id, "01T00:00=success 02T00:00=success 03T00:00=success 04T00:00=success 05T00:00=success")
+		}
 	})
 }
 

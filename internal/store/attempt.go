@@ -28,19 +28,38 @@ func (s Attempts) List(ctx context.Context, key models.InstanceKey) ([]models.At
 // stopAttempts asks attempts to stop. An attempt with no process, job or sub-DAG to wait for is cancelled at once.
 func (s *database) stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
 	const busy = "(state = 'running' OR phase IN ('poll', 'find', 'child'))"
-	for _, stop := range stops {
+	for _, batch := range batchStops(stops) {
+		key, cause := batch[0].Attempt, batch[0].Cause
+		indexes := mapRows(batch, func(stop *plan.Stop) int { return stop.Attempt.MapIndex })
 		err := tx.Exec(`
 			UPDATE attempts SET stop_cause = ?, stop_reason = ?,
 				state    = CASE WHEN `+busy+` THEN state ELSE 'cancelled' END,
 				cause    = CASE WHEN `+busy+` THEN cause ELSE ? END,
 				reason   = CASE WHEN `+busy+` THEN reason ELSE ? END,
 				ended_at = CASE WHEN `+busy+` THEN ended_at ELSE ? END
-			WHERE ? AND `+openAttempt, stop.Cause, sentence(stop.Cause), stop.Cause, sentence(stop.Cause), s.Now(), isAttempt(stop.Attempt)).Error
+			WHERE run_key = ? AND task_id = ? AND map_index IN ? AND number = ? AND `+openAttempt,
+			cause, sentence(cause), cause, sentence(cause), s.Now(), key.RunKey, key.TaskID, indexes, key.Number).Error
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// batchStops groups the stops that differ only in their item, so that cancelling a long for_each takes few statements.
+func batchStops(stops []plan.Stop) (batches [][]plan.Stop) {
+	filling := map[plan.Stop]int{}
+	for _, stop := range stops {
+		group := stop
+		group.Attempt.MapIndex = models.NoIndex
+		at, found := filling[group]
+		if !found || len(batches[at]) == batchSize {
+			at, batches = len(batches), append(batches, nil)
+			filling[group] = at
+		}
+		batches[at] = append(batches[at], stop)
+	}
+	return batches
 }
 
 // loseExpired marks these attempts as lost, if they still run on a worker whose lease has run out.

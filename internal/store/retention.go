@@ -28,13 +28,15 @@ type Cleaned struct {
 
 // expired selects the finished runs r that ended before a time and are no longer needed. A run is needed if
 // depends_on_past may look at it as the previous run, with or without manual runs being counted. It is also needed
-// while a dag task may be waiting for it, and while its DAG has a running backfill.
+// while a dag task may be waiting for it, and while its DAG has a running backfill. A run that went ahead of a
+// catch-up is needed until the catch-up has passed its tick, which would otherwise get a second run.
 const expired = `r.ended_at < ? AND r.state IN ('success', 'failed', 'cancelled')
 	AND (SELECT n.ended_at FROM dag_runs n WHERE n.dag_id = r.dag_id AND n.logical_date > r.logical_date
 		ORDER BY n.logical_date LIMIT 1) IS NOT NULL
 	AND (r.kind NOT IN ('scheduled', 'backfill') OR (SELECT n.ended_at FROM dag_runs n WHERE n.dag_id = r.dag_id
 		AND n.logical_date > r.logical_date AND n.` + isTick + ` ORDER BY n.logical_date LIMIT 1) IS NOT NULL)
 	AND (r.kind <> 'sub' OR r.dag_id NOT IN (SELECT child FROM attempts WHERE ` + openAttempt + `))
+	AND (r.kind <> 'scheduled' OR NOT EXISTS (SELECT 1 FROM dags d WHERE d.id = r.dag_id AND d.last_tick < r.interval_end))
 	AND r.dag_id NOT IN (SELECT dag_id FROM backfills WHERE state = 'running')`
 
 // recordDeletedTicks widens each DAG's range of deleted dates to take in the runs that are about to be deleted.
