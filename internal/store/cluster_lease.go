@@ -43,10 +43,22 @@ func (s Cluster) lead(ctx context.Context, holder models.Token, host string, lea
 		WHERE holder = ? OR expires_at IS NULL OR expires_at < ? OR ? OR (? AND fault_until >= ?)
 		RETURNING fence`,
 		holder, host, s.dialect.clock(lease), holder, holder, now, s.reserved, fromFaulty, now).Scan(&fences).Error
+	if postgresCode(err) == lockNotAvailable {
+		err = errors.Join(err, s.endStalledTerm(ctx))
+	}
 	if err != nil || len(fences) == 0 {
 		return nil, wrap(err, "take the scheduler's lease")
 	}
 	return &Term{database: s.database, Files: s.store.Files, fence: fences[0], lease: lease}, nil
+}
+
+// endStalledTerm ends the transaction of a scheduler that froze or was cut off while it sent a statement or received
+// rows. Postgres does not count such a transaction as idle, so it would keep every standby from the lease.
+func (s Cluster) endStalledTerm(ctx context.Context) error {
+	return s.heartbeats.WithContext(ctx).Exec(`
+		SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE relation = 'scheduler_lease'::regclass AND mode = 'RowShareLock' AND datname = current_database()
+			AND usename = session_user AND state = 'active' AND wait_event_type = 'Client'`).Error
 }
 
 // Renew extends the lease, even if it has run out or was given up. It fails with ErrLeaseLost after a takeover.

@@ -16,6 +16,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/outage"
 )
 
+// lockNotAvailable is the SQLSTATE of a statement that has waited too long for a lock.
+const lockNotAvailable = "55P03"
+
 // Permanent reports whether a call to the store would fail in the same way if it were repeated, because the fault lies
 // in the call or in the rows that it touches: a value that the database refuses, a row that is missing or cannot be
 // decoded. Every other error is passing, since its fault lies in the state of the database: it cannot be reached, or is
@@ -100,7 +103,7 @@ func Outage(err error) *outage.Error {
 		cause = "the database has no connection to spare: raise its max_connections, or lower --db-connections"
 	case code == "28000" || code == "28P01" || code == "3D000":
 		cause = "the database refuses the sign-in: check the user, the password and the database in " + setting
-	case code == "55P03" || embedded == sqlite3.SQLITE_BUSY:
+	case code == lockNotAvailable || embedded == sqlite3.SQLITE_BUSY:
 		cause = "the database is locked: end the session that holds the lock"
 	case Permanent(err):
 		cause = "the database refuses a statement: see the log of this process"

@@ -49,9 +49,7 @@ func connectPostgres(ctx context.Context, address string, task Task) (connection
 	config := &parsed.Config
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { task.Logf("  %s: %s", notice.Severity, notice.Message) }
-	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: stepio.CleanUpTimeout}
-	}
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler { return canceller{conn} }
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err == nil {
 		return &postgres{conn: conn, types: pgtype.NewMap()}, nil
@@ -63,6 +61,21 @@ func connectPostgres(ctx context.Context, address string, task Task) (connection
 	causes := slices.Compact(strings.Split(cmp.Or(errors.Unwrap(err), err).Error(), "\n"))
 	return nil, stepio.NotYet(fmt.Errorf("cannot reach Postgres: %s; check url, and that the server runs", strings.Join(causes, "; ")))
 }
+
+// canceller cancels the running statement when its context ends. Unlike the driver's own handler, it waits for the answer
+// to its request even if the statement has ended, because PgBouncer 1.18 crashes if the sender hangs up before that.
+type canceller struct{ conn *pgconn.PgConn }
+
+func (c canceller) HandleCancel(ctx context.Context) {
+	deadline := time.Now().Add(stepio.CleanUpTimeout)
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	defer cancel()
+	// If either fails, the connection is broken, and the statement fails by itself.
+	_ = c.conn.Conn().SetDeadline(deadline)
+	_ = c.conn.CancelRequest(ctx)
+}
+
+func (c canceller) HandleUnwatchAfterCancel() { _ = c.conn.Conn().SetDeadline(time.Time{}) }
 
 func (p *postgres) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), stepio.CleanUpTimeout)

@@ -120,3 +120,11 @@ func testCancel(t *testing.T, db database, slow, countRunning string) {
 	require.Eventually(t, func() bool { return db.run(countRunning)["n"] == 0 }, patience, pollTime)
 	assert.Equal(t, 0, db.count())
 }
+
+func TestPostgresThroughTransactionPooling(t *testing.T) {
+	db := database{t, testenv.StartPgBouncer(t, testenv.Postgres(t), testenv.TransactionPooling).URL}
+	db.run(`create table t (n int); insert into t values ({{ 1 }}), ({{ 2 }}); create index concurrently on t (n); delete from t where n = {{ 1 }}`)
+	assert.Equal(t, 1, db.count())
+	assert.Equal(t, false, db.value(`{{ "a" }} is null`))
+	testCancel(t, db, "select pg_sleep(600)", "select count(*) as n from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()")
+}

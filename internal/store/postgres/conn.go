@@ -47,6 +47,15 @@ type conn struct {
 	notified func(channel string)
 }
 
+// errNoCancel refuses the connection over which the driver would cancel a statement whose caller has given up. A
+// cancelled commit stops waiting for the synchronous standby and becomes visible. A repeat of the call would then find
+// its work done and report success, though a failover can still lose that work. Left alone, the commit keeps its locks,
+// and the repeat waits for it. PgBouncer 1.18 may also crash if a process ends while it cancels.
+var errNoCancel = errors.New("statements are not cancelled")
+
+// opening marks the context of open, and so tells its dials from those of a request to cancel.
+type opening struct{}
+
 // open connects to one host. If bare is set, the URL's settings are not sent as startup parameters, but set afterwards.
 func (s *Server) open(ctx context.Context, h *host, bare bool) (*conn, error) {
 	c, config := &conn{host: h, notified: func(string) {}}, h.config.Copy()
@@ -61,6 +70,9 @@ func (s *Server) open(ctx context.Context, h *host, bare bool) (*conn, error) {
 		return slices.Concat(addresses[first:], addresses[:first]), err
 	}
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if ctx.Value(opening{}) == nil {
+			return nil, errNoCancel
+		}
 		plain, err := h.config.DialFunc(ctx, network, address)
 		if err != nil {
 			return nil, err
@@ -84,7 +96,7 @@ func (s *Server) open(ctx context.Context, h *host, bare bool) (*conn, error) {
 	// A pooler may pass on the notifications of another client, which the driver would otherwise keep for ever.
 	config.OnNotification = func(_ *pgconn.PgConn, notification *pgconn.Notification) { c.notified(notification.Channel) }
 
-	opened, err := stdlib.GetConnector(*config, stdlib.OptionAfterConnect(scanTimesAsUTC)).Connect(ctx)
+	opened, err := stdlib.GetConnector(*config, stdlib.OptionAfterConnect(scanTimesAsUTC)).Connect(context.WithValue(ctx, opening{}, true))
 	if err != nil {
 		return nil, err
 	}

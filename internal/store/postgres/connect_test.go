@@ -55,6 +55,26 @@ func TestFailover(t *testing.T) {
 	}
 
 	pair.Promote()
+	t.Run("a commit that no standby has stays invisible after its caller has given up", func(t *testing.T) {
+		_, old := open(t, pair.Standby.URL, patientLimits)
+		c, err := old.Conn(t.Context())
+		require.NoError(t, err)
+		defer c.Close()
+		const waits = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+		ctx, giveUp := context.WithCancel(t.Context())
+		failed := make(chan error)
+		go func() {
+			_, err := c.ExecContext(ctx, "INSERT INTO t VALUES (0)")
+			failed <- err
+		}()
+		require.Eventually(t, func() bool { return mustAsk(t, old, waits) == "1" }, time.Minute, 10*time.Millisecond)
+		giveUp()
+		require.Error(t, <-failed)
+		// The driver would cancel in the background, so it is given time to.
+		mustAsk(t, old, "SELECT pg_sleep(0.2)")
+		assert.Equal(t, "0", mustAsk(t, old, "SELECT count(*) FROM t"))
+		assert.Equal(t, "1", mustAsk(t, old, waits))
+	})
 	t.Run("an old primary that still runs is left", func(t *testing.T) {
 		assert.Equal(t, second, write())
 		assert.Equal(t, second, hostOf(t, pair.URL))
