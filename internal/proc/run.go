@@ -109,6 +109,8 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 	result.Expired = result.Signal == syscall.SIGKILL && w.expiredDuring(t)
 	left := t.leftovers()
 	if len(left) == 0 {
+		// While this worker was frozen, the watcher may have killed the very processes that it was to wait for.
+		result.Expired = result.Expired || cmd.AwaitLeftovers && result.ExitCode == 0 && !result.Stopped && w.expiredDuring(t)
 		return result, nil
 	}
 	switch {

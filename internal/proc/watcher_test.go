@@ -234,6 +234,22 @@ func TestLateExtensionSavesNoTask(t *testing.T) {
 	assert.Equal(t, expired, r.wait(t))
 }
 
+func TestSuccessIsDoubtedIfAwaitedWorkMayHaveBeenKilled(t *testing.T) {
+	t.Parallel()
+	for _, awaits := range []bool{false, true} {
+		w, cmd := newWatcher(t), bash("echo ready; until [ -e go ]; do sleep 0.01; done")
+		cmd.Dir, cmd.AwaitLeftovers = t.TempDir(), awaits
+		r := runInBackground(t, w, cmd)
+		r.next(t)
+		// The watcher is stopped so that the command ends by itself, and the worker sees that only after the deadline.
+		require.NoError(t, w.currentProcess().Signal(syscall.SIGSTOP))
+		w.Extend(time.Now())
+		writeFile(t, cmd.Dir, "go", "", 0o600)
+		assert.Equal(t, Result{Expired: awaits}, r.wait(t))
+		require.NoError(t, w.currentProcess().Signal(syscall.SIGCONT))
+	}
+}
+
 func TestTaskRegisteredAfterTheDeadlineIsKilled(t *testing.T) {
 	t.Parallel()
 	w := newWatcher(t)
