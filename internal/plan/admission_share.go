@@ -41,8 +41,8 @@ type resource struct {
 // too, or their DAG would get a separate share of each worker.
 func (ti *instance) workerSlots() resource { return resource{queue: ti.task.queue()} }
 
-// share is what one DAG's runs of one workKind use, together with all their sub-DAG runs. Slots and the work of a pass
-// are divided between shares.
+// share is what one DAG's runs of one workKind use, together with all their sub-DAG runs. Slots are divided between
+// shares.
 type share struct {
 	// held counts the slots of the open attempts.
 	held map[resource]int
@@ -64,14 +64,14 @@ func (sh *share) noteTurn(of resource, at time.Time) {
 	sh.turns[of] = later(sh.turns[of], at)
 }
 
-// joinShare gives a run the share of its parent run, or if it has no open parent, a share of its own DAG.
+// joinShare gives a run the owner and the share of its parent run. A run with no open parent belongs to its own DAG.
 func (s *State) joinShare(r *run) {
-	if parent := r.row.Parent; parent != nil && s.runs[parent.RunKey] != nil {
-		r.kind, r.share = s.runs[parent.RunKey].kind, s.runs[parent.RunKey].share
-		return
+	if parent := s.parentOf(r); parent != nil {
+		r.owner, r.kind = parent.owner, parent.kind
+	} else {
+		r.owner, r.kind = r.dag, kindOfWork(&r.row)
 	}
-	r.kind = kindOfWork(&r.row)
-	r.share = &r.dag.shares[r.kind]
+	r.share = &r.owner.shares[r.kind]
 }
 
 func (u *usage) hold(r *run, of resource, slots int) {

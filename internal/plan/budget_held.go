@@ -34,13 +34,6 @@ func (l load) plus(other load) load {
 
 func (l load) negated() load { return load{-l.instances, -l.bytes} }
 
-func (s *State) ownerOf(r *run) *dagState {
-	if parent := s.parentOf(r); parent != nil {
-		return parent.owner
-	}
-	return r.dag
-}
-
 func (r *run) hold(more load) { r.held, r.owner.held = r.held.plus(more), r.owner.held.plus(more) }
 
 // holdRows counts the rows of a freshly loaded run.
@@ -109,7 +102,7 @@ func (s *State) holdLaunch(ti *instance, child *Launch) error {
 	}
 	used := s.passUseOf(ti.run)
 	used.launched = used.launched.plus(more)
-	used.spent += dag.Steps(rowsPerRun+more.instances)*stepsPerRow + stepsToStore(child.Run.Params)
+	s.spend(ti.run, stepsToCreate(child.Graph)+stepsToStore(child.Run.Params))
 	return nil
 }
 

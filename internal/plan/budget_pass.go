@@ -7,14 +7,19 @@ import (
 
 // Each DAG has an allowance in every pass, for evaluating expressions and for writing rows. Once it is spent, the
 // DAG's remaining task instances are postponed to the next pass, so that other DAGs never wait for more than one allowance.
+// Once all DAGs together have spent that much, each gets only leastSteps, so that many bursts at once do not add up.
 
 const (
 	stepsPerPass dag.Steps = 4_000_000
 	// rowsPerPass is how many task instances an allowance pays for, if it is spent on nothing else.
 	rowsPerPass = 2000
 	stepsPerRow = stepsPerPass / rowsPerPass
-	// rowsPerRun is what creating a run costs besides its task instances.
+	// leastSteps pays for the ordinary steps of a DAG, such as the end of some tasks and the start of the next.
+	leastSteps = 50 * stepsPerRow
+	// rowsPerRun is what writing a run costs besides its task instances, as each run takes a statement of its own.
 	rowsPerRun = 4
+	// rowsPerReopening is what retrying a sub-DAG's run costs in addition, since the store reads and writes that run.
+	rowsPerReopening = 8 * rowsPerRun
 )
 
 // stepsToStore returns the work of encoding JSON and writing it to the database.
@@ -35,9 +40,33 @@ func (s *State) passUseOf(r *run) *passUse {
 	return &r.owner.thisPass
 }
 
-func (s *State) spend(r *run, steps dag.Steps) { s.passUseOf(r).spent += steps }
+func (s *State) spend(r *run, steps dag.Steps) {
+	s.passUseOf(r).spent += steps
+	s.thisPass.spent += steps
+}
 
-func (s *State) allowanceIsSpent(r *run) bool { return s.passUseOf(r).spent >= stepsPerPass }
+func (s *State) allowanceIsSpent(r *run) bool {
+	return s.thisPass.spent >= stepsPerPass && s.passUseOf(r).spent >= leastSteps
+}
+
+func stepsToCreate(graph *dag.Graph) dag.Steps {
+	return dag.Steps(rowsPerRun+len(graph.Tasks)) * stepsPerRow
+}
+
+// ticksPerPass returns how many runs the ticks of a DAG may get in this pass.
+func (s *State) ticksPerPass(graph *dag.Graph) int {
+	return max(1, int(max(leastSteps, stepsPerPass-s.thisPass.spent)/stepsToCreate(graph)))
+}
+
+// reviewRunOrPostpone reviews a run, unless its DAG has spent its allowance, as when thousands of sub-DAG runs start or
+// stop together. A run that waits for max_active_runs is not postponed, or a later run could start in its place.
+func (s *State) reviewRunOrPostpone(r *run) {
+	if s.allowanceIsSpent(r) && (r.row.Parent != nil || !r.awaitsStart()) {
+		s.setAlarm(r, s.now)
+	} else {
+		s.reviewRun(r)
+	}
+}
 
 // settleBudget charges the expressions that were just evaluated to the run's allowance, and starts a new budget.
 func (s *State) settleBudget(r *run) {
@@ -52,9 +81,10 @@ func (byPostponed) index(ti *instance) *heapIndex { return &ti.inPostponed }
 
 // mayBePostponed reports whether an instance's review can wait for a later pass. The review of an attempt that was
 // given to the workers cannot, since it frees slots and stops processes. There are only as many of those as slots.
+// A person's cancel, though, ends any number of waiting attempts at once.
 func (ti *instance) mayBePostponed() bool {
 	if ti.attempt != nil {
-		return ti.attempt.State == models.AttemptWaiting
+		return ti.attempt.State == models.AttemptWaiting || ti.attempt.State == models.AttemptCancelled
 	}
 	return ti.live() && !ti.row.State.Finished()
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ticksPerPass bounds the runs that one DAG gets in one pass.
-const ticksPerPass = 100
-
 // maxWaitingRuns bounds the runs that pile up behind max_active_runs while a DAG is stuck.
 const maxWaitingRuns = 1000
 
@@ -40,7 +37,7 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	}
 	cursor := d.cursor(s.runningSince)
 	// A catch-up may span years, so it creates only as many runs as can start. The other ticks stay due.
-	limit := min(ticksPerPass, 1+rowsPerPass/max(1, len(d.Graph.Tasks)))
+	limit := s.ticksPerPass(d.Graph)
 	if spec.Catchup == timetable.CatchupAll {
 		if d.Dag.Lock != nil {
 			return
@@ -86,6 +83,7 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 }
 
 func (s *State) scheduledRun(d *dagState, tick timetable.Tick) Launch {
+	s.thisPass.spent += stepsToCreate(d.Graph)
 	launch := tickRun(&d.DagFacts, tick, s.now)
 	if !tick.Fire.After(d.Dag.ScheduledSince) {
 		launch.Run.DeadlineWatch = models.DeadlineWaived

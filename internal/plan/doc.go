@@ -9,7 +9,7 @@
 //	run           when a run starts, when it is stopped, and its result
 //	task          when a task instance starts: trigger rules, switches, for_each and retries
 //	wait          tasks that wait without a worker slot: times, sensors, external jobs, other DAGs and sub-DAGs
-//	admission     which ready task instances are queued, within pools and limits
+//	admission     which ready task instances are queued, within pools and limits, and how DAGs share the slots
 //	worker        lost workers, sticky runs, and the messages that tell workers of queued attempts
 //	notification  which notifications a change causes
 //	budget        what one DAG may make a pass do, and may make the planner hold

@@ -59,6 +59,8 @@ type State struct {
 // passCounts counts the kinds of work that are limited in each pass.
 type passCounts struct {
 	children map[models.DagID]int
+	// spent adds up the work of all DAGs.
+	spent dag.Steps
 }
 
 // New returns the State of a scheduler that begins at now.
@@ -77,6 +79,7 @@ func New(facts Facts, languages dag.Languages, now time.Time) *State {
 		questions:   newQuestionIndex(),
 	}
 	s.Apply(facts)
+	s.recallTurns()
 	return s
 }
 
@@ -96,9 +99,7 @@ func (s *State) Apply(facts Facts) {
 	for i := range facts.Dags {
 		s.applyDag(&facts.Dags[i])
 	}
-	for i := range facts.Runs {
-		s.applyRun(&facts.Runs[i])
-	}
+	s.applyRuns(facts.Runs)
 	if facts.Pools != nil {
 		s.applyPools(facts.Pools)
 	}
@@ -125,7 +126,7 @@ func (s *State) Next(now time.Time) *Plan {
 	for s.busy() {
 		// Runs are reviewed before DAGs, because a run that ends makes room for its DAG to start another.
 		if !s.runsToReview.empty() {
-			s.reviewRun(s.runsToReview.pop())
+			s.reviewRunOrPostpone(s.runsToReview.pop())
 		} else {
 			s.reviewDag(s.dagsToReview.pop())
 		}

@@ -27,7 +27,6 @@ func (s *State) applyRun(facts *RunFacts) {
 	}
 	r := &run{row: facts.Run, graph: facts.Graph, dag: s.dag(facts.Run.DagID)}
 	s.joinShare(r)
-	r.owner = s.ownerOf(r)
 	r.addTasks()
 	for _, row := range facts.Instances {
 		if t := r.task(row.TaskID); t != nil {

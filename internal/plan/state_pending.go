@@ -23,7 +23,10 @@ func (s *State) planFor(r *run) *pendingPlan {
 
 // editRun returns a run's row for changing. The row is written as it stands at the end of the pass.
 func (s *State) editRun(r *run) *models.DagRun {
-	s.planFor(r).RunChanged = true
+	if out := s.planFor(r); !out.RunChanged {
+		out.RunChanged = true
+		s.spend(r, rowsPerRun*stepsPerRow)
+	}
 	return &r.row
 }
 
@@ -47,6 +50,7 @@ func (s *State) beginAttempt(ti *instance, attempt models.Attempt) {
 	attempt.AttemptKey = models.AttemptKey{InstanceKey: row.InstanceKey, Number: row.Tries}
 	attempt.Version, attempt.Tree, attempt.QueuedAt = ti.run.row.Version, ti.run.row.Tree, s.now
 	s.setAttempt(ti, &attempt)
+	s.spend(ti.run, stepsPerRow)
 
 	out := s.planFor(ti.run)
 	out.attempts[&attempt], out.started = true, append(out.started, &attempt)
@@ -61,6 +65,7 @@ func (s *State) editAttempt(ti *instance, change func(*models.Attempt)) {
 	s.setAttempt(ti, attempt)
 	if out := s.planFor(ti.run); !out.attempts[attempt] {
 		out.attempts[attempt], out.updated = true, append(out.updated, attempt)
+		s.spend(ti.run, stepsPerRow)
 	}
 }
 

@@ -51,8 +51,7 @@ func (s *State) followAttempt(ti *instance) {
 		s.followWait(ti)
 	case a.State == models.AttemptQueued && len(s.workers.serving(a.Queue)) == 0:
 		// No worker serves the queue, so the attempt goes back to waiting and frees its pool slots for other tasks.
-		out := s.planFor(ti.run)
-		out.Park = append(out.Park, a.AttemptKey)
+		s.park(ti)
 	}
 	if ti.attempt != nil && ti.ownsAttempt() {
 		s.copyAttemptState(ti)

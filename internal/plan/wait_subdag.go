@@ -33,6 +33,9 @@ func (s *State) beginChild(ti *instance) error {
 	})
 	child.Run.Parent.AttemptKey, child.Run.RunID = ti.attempt.AttemptKey, ChildRunID(ti.attempt)
 	child.Reopens, child.Retry = row.ChildTry > 0, row.ChildRetry
+	if child.Reopens {
+		s.spend(ti.run, rowsPerReopening*stepsPerRow)
+	}
 	row.ChildTry, row.ChildRetry = cmp.Or(row.ChildTry, row.Tries), models.RetryAutomatically
 	s.thisPass.children[child.Run.DagID]++
 	out := s.planFor(ti.run)
