@@ -147,6 +147,9 @@ func (a *app) openQueue(ctx context.Context, db *store.Store, log *zap.Logger) (
 	if err != nil {
 		return nil, err
 	}
+	if err := q.FollowNamespace(ctx, db.Cluster.QueueNamespace); err != nil {
+		return nil, errors.Join(err, q.Close())
+	}
 	return queue.NewOutbox(q), nil
 }
 

@@ -38,7 +38,7 @@ func (s Cluster) lead(ctx context.Context, holder models.Token, host string, lea
 	now := s.dialect.clock(0)
 	var fences []int64
 	err := s.heartbeats.WithContext(ctx).Raw(`
-		UPDATE scheduler_lease SET fence = fence + 1, holder = ?, host = ?, expires_at = ?,
+		UPDATE scheduler_lease SET fence = fence + 1, namespace_fence = fence + 1, holder = ?, host = ?, expires_at = ?,
 			fault_until = CASE WHEN holder = ? THEN fault_until END
 		WHERE holder = ? OR expires_at IS NULL OR expires_at < ? OR ? OR (? AND fault_until >= ?)
 		RETURNING fence`,

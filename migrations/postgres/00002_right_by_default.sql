@@ -111,3 +111,6 @@ UPDATE dag_errors SET brief = substr(message, 1, strpos(message, '": ')) WHERE m
 ALTER TABLE scheduler_lease ADD COLUMN fault_kind text NOT NULL DEFAULT '';
 ALTER TABLE scheduler_lease ADD COLUMN fault_cause text NOT NULL DEFAULT '';
 ALTER TABLE scheduler_lease ADD COLUMN fault_until timestamptz;
+
+-- It equals fence unless the holder of the lease is of the first release, which names its queues by the cluster id alone.
+ALTER TABLE scheduler_lease ADD COLUMN namespace_fence bigint NOT NULL DEFAULT -1;

@@ -355,7 +355,8 @@ CREATE TABLE public.scheduler_lease (
     scanning_fence bigint DEFAULT '-1'::integer NOT NULL,
     fault_kind text DEFAULT ''::text NOT NULL,
     fault_cause text DEFAULT ''::text NOT NULL,
-    fault_until timestamp with time zone
+    fault_until timestamp with time zone,
+    namespace_fence bigint DEFAULT '-1'::integer NOT NULL
 );
 CREATE TABLE public.schedules (
     id bigint NOT NULL,
@@ -487,17 +488,17 @@ INSERT INTO public.asset_marks VALUES ('report', 'listed');
 INSERT INTO public.attempts VALUES (1, 'ask', -1, 1, 'waiting', 'idle', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, '', '', '', '', '', 'Ready?', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, '{"outside":"Ready?","excerpt":"Ready?"}', NULL);
 INSERT INTO public.attempts VALUES (1, 'child', -1, 1, 'waiting', 'child', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, 'e', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
 INSERT INTO public.attempts VALUES (2, 'a', -1, 1, 'waiting', 'idle', '98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '', '', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:10+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'list', -1, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'PCMOFE7GSUUPTWXDAZNU5ZHHK4', '', '', '', false, false, NULL, '{"items":["a","b","c"]}', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'flaky', -1, 1, 'failed', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'AHOZXAOBPLKRNKHIKPXRDEME53', '', '', 'exit status 1', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '{"outside":"exit status 1","excerpt":"exit status 1"}', NULL);
-INSERT INTO public.attempts VALUES (1, 'sensor', -1, 1, 'waiting', 'check', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'GUKWNCRU5WRHOLF2ABXTRMQXAN', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 1, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'P6IF4UCIXHHCVOVRU6CLBLRZ2D', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 0, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'WMLALE3P3AGK3TEPUKQLGPCXUJ', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'job', -1, 1, 'waiting', 'poll', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', '5OXGI7PQFDJ6Z3IYZGEBM7SRZU', '', '', '', false, false, NULL, '{"id":"7"}', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (3, 'a', -1, 1, 'waiting', 'check', '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '@w1', NULL, '', 'w1', 'OFLCBPJ6VTN7T6TJ4HMDEZ35KH', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 2, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'M244SAY477G3U2GU7JP4Q2KDKY', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (4, 'a', -1, 1, 'running', 'run', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', '@w1', NULL, '', 'w1', '4W6XW4KF55PVLIM6XQBZKLFBFL', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000001+00', NULL, '2026-01-05 10:30:00.000001+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'list', -1, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'JOMX4P5KGTXBWMZ5E6YNYBKXDS', '', '', '', false, false, NULL, '{"items":["a","b","c"]}', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'flaky', -1, 1, 'failed', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'AGKAQU3YDCNOOFSGEAGP6S5WVJ', '', '', 'exit status 1', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '{"outside":"exit status 1","excerpt":"exit status 1"}', NULL);
+INSERT INTO public.attempts VALUES (1, 'sensor', -1, 1, 'waiting', 'check', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', '2CAKE3MOVXIHX65LVUR7OB5ETP', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 1, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'MQHEFTKD4QC7LXTXCVKBINH4FS', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 0, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'W55FDUEPWKMYIUISX4TT3TANF3', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'job', -1, 1, 'waiting', 'poll', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'DWHIICKGKCJIBOR7BFA3JULJN3', '', '', '', false, false, NULL, '{"id":"7"}', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (3, 'a', -1, 1, 'waiting', 'check', '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '@w1', NULL, '', 'w1', 'SKCGNLVDDF5TPFESIMATOLEBBR', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 2, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'EQVGQGRY633CSSPGTTYYPCYLVQ', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (4, 'a', -1, 1, 'running', 'run', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', '@w1', NULL, '', 'w1', 'NB3FWSX2ZDCIOON3MZVUQZFMPS', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000001+00', NULL, '2026-01-05 10:30:00.000001+00', NULL, 0, NULL, NULL);
 INSERT INTO public.attempts VALUES (5, 'b', -1, 1, 'queued', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, NULL, NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (5, 'a', -1, 1, 'running', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', 'w1', 'UE2XUV7WEYYHGMEKKUZEZXMX3G', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, '2026-01-05 10:30:00.000002+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (5, 'a', -1, 1, 'running', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', 'w1', 'SRSCUSDUKXCQZ2PHMG2EJRN2VD', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, '2026-01-05 10:30:00.000002+00', NULL, 0, NULL, NULL);
 INSERT INTO public.audit_entries VALUES (1, '2026-01-05 10:30:00+00', 'ann', 'database', '', 'backfill.create', 'default', 'other', '{"from":"2026-01-01","to":"2026-01-02"}');
 INSERT INTO public.audit_entries VALUES (2, '2026-01-05 10:30:00.000001+00', 'ann', 'database', '', 'run.trigger', 'default', 'p.f manual__2026-01-05T10:30:00.000001+00:00', '');
 INSERT INTO public.audit_entries VALUES (3, '2026-01-05 10:30:00.000002+00', 'ann', 'database', '', 'run.trigger', 'default', 'o.workflow manual__2026-01-05T10:30:00.000002+00:00', '');
@@ -505,7 +506,7 @@ INSERT INTO public.backfill_dates VALUES (1, 1, '2026-01-02 00:00:00+00', '2026-
 INSERT INTO public.backfill_dates VALUES (1, 0, '2026-01-01 00:00:00+00', '2025-12-31 00:00:00+00', '2026-01-01 00:00:00+00', 'create');
 INSERT INTO public.backfills VALUES (1, 'other', 'running', '2026-01-01 00:00:00+00', '2026-01-02 23:59:59.999999+00', 'none', false, 1, '{}', '', '2026-01-05 10:30:00+00', NULL);
 INSERT INTO public.blobs VALUES ('06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8', '\x00ff', '2026-01-05 10:30:00.000002+00');
-INSERT INTO public.cluster VALUES ('9890eb4298c62063', '', '');
+INSERT INTO public.cluster VALUES ('6facfb86795a2eb2', '', '');
 INSERT INTO public.dag_runs VALUES (1, 'd', 'scheduled__2026-01-05T00:00:00+00:00', 'scheduled', 'running', '', '', 0, '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '{"region":"eu"}', NULL, '{}', 'null', 0, '', 0, false, 'waived', NULL, '', '', '', '2026-01-05 00:00:00+00', '2026-01-04 00:00:00+00', '2026-01-05 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
 INSERT INTO public.dag_runs VALUES (2, 'other', 'backfill__2026-01-01T00:00:00+00:00', 'backfill', 'running', '', '', 0, '98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '', '{}', NULL, '{}', 'null', 0, '', 1, true, '', NULL, '', '', '', '2026-01-01 00:00:00+00', '2025-12-31 00:00:00+00', '2026-01-01 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
 INSERT INTO public.dag_runs VALUES (3, 'e', 'sub__1:child:1', 'sub', 'running', '', '', 0, '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '{}', NULL, '{}', 'null', 0, '', 0, false, '', '{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1,"tick_date":"2026-01-05T00:00:00Z"}', '', 'w1', '', '2026-01-05 00:00:00+00', '2026-01-04 00:00:00+00', '2026-01-05 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
@@ -534,11 +535,11 @@ INSERT INTO public.log_chunks VALUES (1, 'each', 1, 1, 0, '\x736f2066617220ff0a'
 INSERT INTO public.pools VALUES ('p', 2, false);
 INSERT INTO public.scan_requests VALUES (1, 'p.f', 'manual__2026-01-05T10:30:00.000001+00:00', '{}', '', '');
 INSERT INTO public.scan_requests VALUES (2, 'o.workflow', 'manual__2026-01-05T10:30:00.000002+00:00', '{}', '', '');
-INSERT INTO public.scheduler_lease VALUES (1, 'test', 'test', '2026-01-05 11:30:00+00', -1, '', '', NULL);
-INSERT INTO public.schema_versions VALUES (1, 0, true, '2027-01-01 03:15:38.952306');
-INSERT INTO public.schema_versions VALUES (2, 1, true, '2027-01-01 03:15:38.973108');
-INSERT INTO public.schema_versions VALUES (3, 2, true, '2027-01-01 03:15:39.37602');
-INSERT INTO public.schema_versions VALUES (4, 3, true, '2027-01-01 03:15:39.444238');
+INSERT INTO public.scheduler_lease VALUES (1, 'test', 'test', '2026-01-05 11:30:00+00', -1, '', '', NULL, 1);
+INSERT INTO public.schema_versions VALUES (1, 0, true, '2027-01-01 03:22:28.511155');
+INSERT INTO public.schema_versions VALUES (2, 1, true, '2027-01-01 03:22:28.557935');
+INSERT INTO public.schema_versions VALUES (3, 2, true, '2027-01-01 03:22:29.346923');
+INSERT INTO public.schema_versions VALUES (4, 3, true, '2027-01-01 03:22:29.472557');
 INSERT INTO public.task_instances VALUES (1, 'last', -1, 'pending', '', false, 0, '', 0, 0, 0, '', NULL, NULL, NULL, 0, '', 0, NULL);
 INSERT INTO public.task_instances VALUES (1, 'ask', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 0, '', 0, NULL);
 INSERT INTO public.task_instances VALUES (1, 'child', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 1, '', 0, NULL);
@@ -565,7 +566,7 @@ INSERT INTO public.task_instances VALUES (5, 'a', -1, 'running', '', false, 0, '
 INSERT INTO public.tree_files VALUES ('tree', 'x.sh', 493, '06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8');
 INSERT INTO public.trees VALUES ('tree', '.', '2026-01-05 10:30:00.000002+00');
 INSERT INTO public.variables VALUES ('v', 'größe');
-INSERT INTO public.workers VALUES ('w1', 'LXKXI73DER3O424JUVMJYXH4OY', '', '', 'active', 4, '["default"]', 60000000000, false, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', 2);
+INSERT INTO public.workers VALUES ('w1', '6JNJGMLJWWRXCI7KVAPYSVLP62', '', '', 'active', 4, '["default"]', 60000000000, false, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', 2);
 SELECT pg_catalog.setval('public.audit_entries_id_seq', 3, true);
 SELECT pg_catalog.setval('public.backfills_id_seq', 1, true);
 SELECT pg_catalog.setval('public.changes_id_seq', 35, true);
