@@ -205,20 +205,30 @@ func TestReplacementKnowsTheDeadline(t *testing.T) {
 	assert.Equal(t, expired, r.wait(t))
 }
 
+// freeze stops the watcher process and waits until it has stopped. A test that needs it to stay so must not be parallel:
+// the end of a confined task's thread can send a watcher its parent-death signal, which is SIGCONT.
+func freeze(t *testing.T, w *Watcher) *os.Process {
+	t.Helper()
+	process := w.currentProcess()
+	require.NoError(t, process.Signal(syscall.SIGSTOP))
+	_, err := unix.Wait4(process.Pid, nil, unix.WUNTRACED, nil)
+	require.NoError(t, err)
+	return process
+}
+
 func TestFrozenWatcherHoldsNothingUp(t *testing.T) {
-	t.Parallel()
 	w, err := StartWatcher(nil, zap.NewNop())
 	require.NoError(t, err)
 	w.patience = 50 * time.Millisecond
-	frozen := w.currentProcess()
-	require.NoError(t, frozen.Signal(syscall.SIGSTOP))
-	for range maxPipeSize / messageSize {
+	frozen := freeze(t, w)
+	// A pipe holds 16 pages.
+	for range 2 * 16 * os.Getpagesize() / messageSize {
 		w.Extend(time.Now().Add(endless))
 	}
 	pollUntil(time.Now().Add(patience), func() bool { return w.currentProcess() != frozen })
 	require.NotSame(t, frozen, w.currentProcess())
 
-	require.NoError(t, w.currentProcess().Signal(syscall.SIGSTOP))
+	freeze(t, w)
 	assert.ErrorContains(t, w.Close(), "killed")
 }
 
@@ -235,14 +245,13 @@ func TestLateExtensionSavesNoTask(t *testing.T) {
 }
 
 func TestSuccessIsDoubtedIfAwaitedWorkMayHaveBeenKilled(t *testing.T) {
-	t.Parallel()
 	for _, awaits := range []bool{false, true} {
 		w, cmd := newWatcher(t), bash("echo ready; until [ -e go ]; do sleep 0.01; done")
 		cmd.Dir, cmd.AwaitLeftovers = t.TempDir(), awaits
 		r := runInBackground(t, w, cmd)
 		r.next(t)
 		// The watcher is stopped so that the command ends by itself, and the worker sees that only after the deadline.
-		require.NoError(t, w.currentProcess().Signal(syscall.SIGSTOP))
+		freeze(t, w)
 		w.Extend(time.Now())
 		writeFile(t, cmd.Dir, "go", "", 0o600)
 		assert.Equal(t, Result{Expired: awaits}, r.wait(t))
