@@ -207,5 +207,9 @@ func (c *Cause) Scan(stored any) error {
 		return nil
 	}
 	*c = Cause{}
-	return json.Unmarshal([]byte(text), c)
+	if json.Unmarshal([]byte(text), c) != nil {
+		// An error would fail every query that meets the row.
+		*c = Cause{Text: "the stored cause cannot be read"}
+	}
+	return nil
 }

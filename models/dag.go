@@ -36,6 +36,11 @@ type Dag struct {
 	CreatedAt time.Time
 }
 
+// MarkDamaged keeps a DAG locked whose lock, its only JSON column, could not be decoded.
+func (d *Dag) MarkDamaged(string) {
+	d.Lock = &Lock{By: "somebody", Reason: "the stored lock cannot be read"}
+}
+
 // Lock says who keeps a DAG from getting new runs, and why.
 type Lock struct {
 	By     UserName  `json:"by"`

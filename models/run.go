@@ -81,7 +81,11 @@ type DagRun struct {
 	CreatedAt     time.Time
 	StartedAt     *time.Time
 	EndedAt       *time.Time
+	// Damaged names a column that could not be decoded, and whose field is therefore empty. It is not stored.
+	Damaged string `gorm:"-"`
 }
+
+func (r *DagRun) MarkDamaged(column string) { r.Damaged = column }
 
 // Parent is the attempt that started a run and waits for it.
 type Parent struct {

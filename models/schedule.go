@@ -31,4 +31,8 @@ type Schedule struct {
 
 	SetBy UserName
 	SetAt time.Time
+	// Damaged names a column that could not be decoded, and whose field is therefore empty. It is not stored.
+	Damaged string `gorm:"-"`
 }
+
+func (s *Schedule) MarkDamaged(column string) { s.Damaged = column }

@@ -40,7 +40,11 @@ func advanceBackfills(ctx context.Context, s *store.Store, term *store.Term) (ru
 		for more := true; more && err == nil; {
 			more, err = term.AdvanceBackfill(ctx, &backfills[i], d)
 		}
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if store.Permanent(err) && !errors.Is(err, store.ErrNotFound) {
+			err = s.Backfills.Cancel(ctx, backfills[i].ID, models.Causef("its runs cannot be created").Because(models.CauseOf(err)))
+		}
+		// A backfill that cannot even be cancelled is no reason to stop scheduling.
+		if err != nil && !store.Permanent(err) {
 			return 0, err
 		}
 	}

@@ -33,22 +33,44 @@ type passLoop struct {
 	workersReadAt time.Time
 	// backfillsDue wakes runBackfills when a backfill was created or one of its runs has ended.
 	backfillsDue chan struct{}
+	// passedOver holds the runs and DAGs that the planner is not given, because they have made a pass fail.
+	passedOver map[plan.Subject]bool
+	// failedAt holds when a run or a DAG last made a pass fail.
+	failedAt map[plan.Subject]time.Time
 	// changes counts the rows of the changes table that were read and deleted.
 	changes atomic.Int64
 }
 
 func newPassLoop(ctx context.Context, config *Config, term *store.Term) (*passLoop, error) {
-	facts, err := config.Store.Planner.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	now := config.Store.Now()
 	p := &passLoop{
-		Config: config, term: term, planner: plan.New(facts, config.Languages, now),
-		workersReadAt: now, backfillsDue: make(chan struct{}, 1),
+		Config: config, term: term, backfillsDue: make(chan struct{}, 1),
+		passedOver: map[plan.Subject]bool{}, failedAt: map[plan.Subject]time.Time{},
 	}
+	return p, p.recoverFrom(ctx, p.load(ctx))
+}
+
+// load builds a new planner from the database.
+func (p *passLoop) load(ctx context.Context) error {
+	facts, err := p.Store.Planner.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	now := p.Store.Now()
+	p.planner, p.workersReadAt = plan.New(plan.Facts{}, p.Languages, now), now
 	p.planner.UseSealers(p.newSealer)
-	return p, p.readKeys(ctx, &facts)
+	return p.apply(ctx, facts)
+}
+
+// apply gives the planner rows that were read.
+func (p *passLoop) apply(ctx context.Context, facts plan.Facts) error {
+	if err := p.readKeys(ctx, &facts); err != nil {
+		return err
+	}
+	facts, err := p.withoutUnusable(ctx, facts)
+	if err != nil {
+		return err
+	}
+	return guard(func() { p.planner.Apply(facts) })
 }
 
 func (p *passLoop) loop(ctx context.Context) error {
@@ -62,19 +84,28 @@ func (p *passLoop) loop(ctx context.Context) error {
 		case <-timer.C:
 		}
 		p.Health.noteProgress()
-		d, err := p.decide(ctx)
-		if err == nil {
-			err = p.commit(ctx, d)
-		}
+		pause, err := p.pass(ctx)
 		if err != nil {
 			return err
 		}
-		if backlog := p.offer(ctx); backlog {
-			time.Sleep(min(restShare*time.Since(d.began), longestRest))
-		}
 		p.Health.notePass()
-		timer.Reset(p.pause(d))
+		timer.Reset(pause)
 	}
+}
+
+// pass makes one pass, and returns how long to wait for the next one if nothing changes.
+func (p *passLoop) pass(ctx context.Context) (pause time.Duration, err error) {
+	d, err := p.decide(ctx)
+	if err == nil {
+		err = p.commit(ctx, d)
+	}
+	if err != nil {
+		return 0, p.recoverFrom(ctx, err)
+	}
+	if backlog := p.offer(ctx); backlog {
+		time.Sleep(min(restShare*time.Since(d.began), longestRest))
+	}
+	return p.pause(d), nil
 }
 
 // decision is a plan and the changes that it was made from.
@@ -101,23 +132,24 @@ func (p *passLoop) decide(ctx context.Context) (decision, error) {
 		}
 		p.workersReadAt = now
 	}
-	if err := p.readKeys(ctx, &changes.Facts); err != nil {
+	p.noteUnlocked(changes.Facts.Dags)
+	if err := p.apply(ctx, changes.Facts); err != nil {
 		return decision{}, err
 	}
-	p.planner.Apply(changes.Facts)
-	return decision{plan: p.planner.Next(p.Store.Now()), changes: changes, began: began}, nil
+	d := decision{changes: changes, began: began}
+	err = guard(func() { d.plan = p.planner.Next(p.Store.Now()) })
+	return d, err
 }
 
 func (p *passLoop) commit(ctx context.Context, d decision) error {
 	facts, err := p.term.Commit(ctx, d.plan, d.changes)
-	if err == nil {
-		err = p.readKeys(ctx, &facts)
-	}
 	if err != nil {
-		return err
+		return p.blame(ctx, d.plan, err)
 	}
 	p.Metrics.Passed(d.plan, &facts, time.Since(d.began))
-	p.planner.Apply(facts)
+	if err := p.apply(ctx, facts); err != nil {
+		return err
+	}
 	// A run that has ended outside the planner wakes the notifier too, since a person's cancel writes notifications.
 	if p.Notifier != nil && (d.plan.Notifies() || len(d.changes.Facts.GoneRuns) > 0) {
 		p.Notifier.Wake()

@@ -26,6 +26,7 @@ type Preview struct {
 
 var (
 	GetWhy         = Route[ops.WhyQuery, ops.Why]{"get-why", http.MethodGet, dagPath + "/why", "Say why a DAG, a run or a task is not running"}
+	GetClusterWhy  = Route[ops.ClusterWhyQuery, ops.Why]{"get-cluster-why", http.MethodGet, Prefix + "/why", "Say whether the installation can run tasks, and if not, why"}
 	PreviewUnpause = Route[OfDag, Preview]{"preview-unpause", http.MethodGet, dagPath + "/unpause-preview", "Say what unpausing a DAG would start"}
 	GetForecast    = Route[ops.ForecastQuery, ops.Forecast]{"get-forecast", http.MethodGet, Prefix + "/forecast", "Forecast the coming runs"}
 	ForecastUpload = Route[EditedFiles, ops.Forecast]{"forecast-upload", http.MethodPost, Prefix + "/forecast", "Forecast with a zip file of an edited DAG folder or project"}
@@ -33,6 +34,7 @@ var (
 
 func serveExplanations(a *API, explanations ops.Explanations, forecasts ops.Forecasts) {
 	serve(a, GetWhy, explanations.Why)
+	serve(a, GetClusterWhy, explanations.WhyCluster)
 	serve(a, PreviewUnpause, func(ctx context.Context, in OfDag) (Preview, error) {
 		text, err := explanations.UnpausePreview(ctx, in.DagID)
 		return Preview{Text: text}, err

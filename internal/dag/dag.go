@@ -14,6 +14,9 @@ type DAG struct {
 	// Format is set by Encode.
 	Format int          `json:"format"`
 	ID     models.DagID `json:"id"`
+	// Unreadable is set in the stand-in for a stored version that cannot be decoded, and says why. A stand-in has no
+	// tasks, so that lists and pages go on working, and no run may be made from it.
+	Unreadable error `json:"-"`
 	// Syntax names the file format that the DAG was written in.
 	Syntax      string   `json:"syntax"`
 	Description string   `json:"description,omitempty"`

@@ -2,6 +2,7 @@ package dag
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -113,3 +114,18 @@ func Decode(text models.JSON) (*DAG, error) {
 	d.Tasks = slices.Clone(d.Tasks)
 	return &d, nil
 }
+
+// DecodeOrStandIn is Decode for a stored version of the DAG with this id. If the text cannot be read, it returns a
+// stand-in whose Unreadable field says why.
+func DecodeOrStandIn(id models.DagID, text models.JSON) *DAG {
+	d, err := Decode(text)
+	if _, newer := errors.AsType[NewerFormatError](err); !newer && (err != nil || d.ID == "") {
+		err = errDamaged
+	}
+	if err != nil {
+		return &DAG{ID: id, MaxActiveRuns: 1, Unreadable: err}
+	}
+	return d
+}
+
+var errDamaged = errors.New("the DAG's stored version is damaged: save its file again, or deploy its project again")

@@ -137,6 +137,10 @@ func TypeOf(value Value) ParamType {
 // ResolveParams checks the given values, fills in the defaults, and returns the parameters of a run.
 // The error names every parameter that is wrong.
 func (d *DAG) ResolveParams(given Values) (models.JSON, error) {
+	// Every way to start a run passes through here.
+	if d.Unreadable != nil {
+		return "", models.Cause{Dag: d.ID}.Because(models.Causef("%s", d.Unreadable))
+	}
 	var faults []error
 	resolved := Values{}
 	names := make([]string, len(d.Params))

@@ -30,6 +30,7 @@ type Snapshot struct {
 // Cluster holds the figures that belong to no project.
 type Cluster struct {
 	HasScheduler     bool
+	SchedulerFault   models.SchedulerFaultKind
 	Slots, SlotsUsed int
 	// The samples of Tasks, Workers and Notifications have only a state.
 	Tasks, Workers, Notifications []Sample
@@ -59,6 +60,11 @@ func (r *Registry) addSnapshot(v *Snapshot) {
 	workers := append(zeros("", models.WorkerActive, models.WorkerDraining, models.WorkerOverloaded, models.WorkerStopped, models.WorkerLost), c.Workers...)
 	tasks := append(zeros("", slices.DeleteFunc(models.TaskStates(), models.TaskState.Finished)...), c.Tasks...)
 	r.addSamples("active_schedulers", "1 while a scheduler holds the lease.", []Sample{{Count: schedulers}})
+	faults := zeros("", models.SchedulerStuck, models.SchedulerFailing, models.SchedulerQueueDown, models.SchedulerFolderDown)
+	if c.SchedulerFault != "" {
+		faults = append(faults, Sample{State: string(c.SchedulerFault), Count: 1})
+	}
+	r.addSamples("scheduler_fault", "1 while the scheduler is stuck or failing, or cannot use the queue or the DAG folder.", faults, "state")
 	r.addSamples("workers", "Workers, with those that have gone in the last days.", workers, "state")
 	r.addSamples("slots", "Slots of the live workers.", []Sample{{Count: c.Slots}})
 	r.addSamples("slots_used", "Attempts that run on a worker.", []Sample{{Count: c.SlotsUsed}})

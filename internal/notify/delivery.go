@@ -48,9 +48,9 @@ func (c *Config) destinationOf(ctx context.Context, id models.NotificationID) (d
 	return destination{host: address.Host, path: address.Path}, nil
 }
 
-// asOutage wraps an error of the store in an outageError, unless the error only says that a row is gone or too new.
+// asOutage wraps an error of the store in an outageError, unless trying again would not help.
 func asOutage(err error) error {
-	if _, tooNew := errors.AsType[dag.NewerFormatError](err); err == nil || tooNew || errors.Is(err, store.ErrNotFound) {
+	if err == nil || store.Permanent(err) {
 		return err
 	}
 	return outageError{err}

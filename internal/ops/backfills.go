@@ -135,6 +135,8 @@ func (o Backfills) Create(ctx context.Context, id models.DagID, request NewBackf
 
 func (o Backfills) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.Backfill, error) {
 	switch {
+	case d.Graph.Unreadable != nil:
+		return nil, needReadable(d)
 	case !d.Spec().Fires():
 		return nil, refuse(Invalid, "DAG %s has no schedule, and so no dates to fill: trigger it with a date instead", d.Dag.ID)
 	case d.Dag.Missing:

@@ -8,6 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/outage"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Cluster is the installation as a whole: its health, its metrics, its retention and what needs attention.
@@ -60,9 +61,12 @@ func (o Cluster) Ready(ctx context.Context) error {
 	}
 }
 
-// noScheduler returns a message for the user if no scheduler is running, and otherwise "". The message is only a hint,
-// so a failed query is ignored.
+// noScheduler returns a message for the user if no scheduler is running or the scheduler cannot start tasks, and
+// otherwise "". The message is only a hint, so a failed query is ignored.
 func (o *core) noScheduler(ctx context.Context) string {
+	if fault, _ := o.store.Cluster.SchedulerFault(ctx); fault.Kind != "" && fault.Kind != models.SchedulerFolderDown {
+		return fault.Cause
+	}
 	if host, err := o.store.Cluster.ActiveScheduler(ctx); err == nil && host == "" {
 		return "no scheduler is running"
 	}

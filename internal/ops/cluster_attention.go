@@ -16,7 +16,9 @@ import (
 type Attention struct {
 	// NoScheduler and NoWorker are set if none is running. A draining worker does not count as running.
 	NoScheduler, NoWorker bool
-	Stranded              []why.Stranded
+	// Outages are the faults of the database, the scheduler or all workers.
+	Outages  []why.Reason
+	Stranded []why.Stranded
 	// Failed holds failed runs that still need attention, at most one for each DAG.
 	Failed []Run
 	// Missed holds the deadlines that were missed in the last day, and Unsent the notifications given up in that time.
@@ -43,7 +45,9 @@ func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err erro
 
 	workers, workersErr := o.store.Workers.List(ctx)
 	a.NoWorker = !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() && w.State != models.WorkerDraining })
-	a.NoScheduler = o.noScheduler(ctx) != ""
+	outages, outagesErr := o.explainer(ctx).Outages(ctx)
+	a.NoScheduler = slices.ContainsFunc(outages, why.IsNoScheduler)
+	a.Outages = slices.DeleteFunc(outages, why.IsNoScheduler)
 	var strandedErr error
 	if !a.NoScheduler && !a.NoWorker {
 		a.Stranded, strandedErr = o.explainer(ctx).Stranded(ctx)
@@ -61,10 +65,11 @@ func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err erro
 	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
 
 	missed, missedErr := o.store.Dags.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
-	fileErrors, filesErr := Dags(o).Errors(ctx, ProjectQuery{Paging: first})
-	a.Missed, a.Errors = missed, fileErrors.Items
+	// Dags.Errors would also decode every stored DAG, which is too slow for a page that polls.
+	fileErrors, filesErr := o.readableErrors(ctx)
+	a.Missed, a.Errors = missed, mapRows(fileErrors[:min(len(fileErrors), most)], problemView)
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
-	return a, cmp.Or(workersErr, strandedErr, failedErr, unsentErr, missedErr, filesErr, err)
+	return a, cmp.Or(workersErr, outagesErr, strandedErr, failedErr, unsentErr, missedErr, filesErr, err)
 }
 
 func (o Cluster) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,6 +64,7 @@ func (o Dags) dagView(d *plan.DagFacts) Dag {
 		ID: row.ID, Project: row.Project, File: row.File, Uploaded: row.Uploaded, Paused: row.Paused, Missing: row.Missing, Version: row.Version,
 		Description: graph.Description, Owner: graph.Owner, Tags: graph.Tags,
 		Schedule: spec.String(), Timezone: cmp.Or(graph.Schedule.Zone, "UTC"), Assets: d.Assets(), Lock: row.Lock,
+		Errors: mapRows(versionErrors(d), problemView),
 	}
 	if d.Schedule != nil {
 		view.ScheduleSetBy, view.ScheduleZone = d.Schedule.SetBy, d.Schedule.Zone
@@ -92,7 +94,7 @@ func (o Dags) Get(ctx context.Context, id models.DagID) (DagDetail, error) {
 	if d.Schedule != nil {
 		detail.StoredSchedule = new(o.scheduleView(ctx, d))
 	}
-	detail.Errors = problemsByFile(fileErrors)[d.Dag.File]
+	detail.Errors = slices.Concat(detail.Errors, problemsByFile(fileErrors)[d.Dag.File])
 	if last != nil {
 		detail.LastRun = new(o.viewer(ctx).run(last))
 	}

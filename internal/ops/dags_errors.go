@@ -6,10 +6,11 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Errors lists the errors in the DAG folder, by file and line.
+// Errors lists the errors in the DAG folder and the stored DAGs that cannot be read, by file and line.
 func (o Dags) Errors(ctx context.Context, query ProjectQuery) (page Page[dag.Problem], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleRead)
 	if err != nil {
@@ -20,9 +21,32 @@ func (o Dags) Errors(ctx context.Context, query ProjectQuery) (page Page[dag.Pro
 		return page, err
 	}
 	fileErrors = slices.DeleteFunc(fileErrors, func(row models.DagError) bool { return !inScope(projects, dagbag.ProjectOf(row.File)) })
+	dags, err := o.store.Dags.Facts(ctx, projects)
+	if err != nil {
+		return page, err
+	}
+	for i := range dags {
+		fileErrors = append(fileErrors, versionErrors(&dags[i])...)
+	}
 	return paginate(&query.Paging, mapRows(fileErrors, problemView), func(p *dag.Problem) string {
 		return keyOf(p.File, p.Line, p.Column, models.HashOf([]byte(p.Message))[:8])
 	})
+}
+
+// versionErrors returns an error in the DAG's file if its stored version cannot be read.
+func versionErrors(d *plan.DagFacts) []models.DagError {
+	if err := needReadable(d); err != nil {
+		return []models.DagError{{File: d.Dag.File, Message: err.Error()}}
+	}
+	return nil
+}
+
+// needReadable refuses to make runs of a DAG whose stored version cannot be read.
+func needReadable(d *plan.DagFacts) error {
+	if d.Graph.Unreadable == nil {
+		return nil
+	}
+	return refuse(Conflict, "DAG %s cannot run: %s", d.Dag.ID, d.Graph.Unreadable)
 }
 
 func problemView(row *models.DagError) dag.Problem {

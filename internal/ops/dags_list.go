@@ -68,7 +68,7 @@ func (o Dags) List(ctx context.Context, query DagQuery) (page Page[Dag], err err
 	return newPage(&query.Paging, found, idOf, func(d *plan.DagFacts) Dag {
 		d.Schedule = schedules[d.Dag.ID]
 		view := o.dagView(d)
-		view.LastRun, view.Errors = lastRuns[view.ID], problems[view.File]
+		view.LastRun, view.Errors = lastRuns[view.ID], slices.Concat(view.Errors, problems[view.File])
 		return view
 	}), cmp.Or(runsErr, schedulesErr, err)
 }

@@ -65,10 +65,28 @@ func (o Explanations) Why(ctx context.Context, query WhyQuery) (Why, error) {
 	if err != nil {
 		return Why{}, refuseIfDeleted(err)
 	}
-	if !query.WithHeading {
+	return whyView(answer, query.WithHeading), nil
+}
+
+func whyView(answer why.Answer, withHeading bool) Why {
+	if !withHeading {
 		answer.Heading = ""
 	}
-	return Why{Summary: answer.Summary, Heading: answer.Heading, Reasons: mapRows(answer.Reasons, reasonView)}, nil
+	return Why{Summary: answer.Summary, Heading: answer.Heading, Reasons: mapRows(answer.Reasons, reasonView)}
+}
+
+// ClusterWhyQuery asks about the installation as a whole.
+type ClusterWhyQuery struct {
+	WithHeading bool `header:"Tideway-Heading" hidden:"true"`
+}
+
+// WhyCluster says whether the installation can run tasks, and what is wrong with its parts.
+func (o Explanations) WhyCluster(ctx context.Context, query ClusterWhyQuery) (Why, error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return Why{}, err
+	}
+	answer, err := o.explainer(ctx).Cluster(ctx)
+	return whyView(answer, query.WithHeading), err
 }
 
 func (o Explanations) answer(ctx context.Context, query WhyQuery) (why.Answer, error) {

@@ -84,7 +84,17 @@ func (v viewer) run(row *models.DagRun) Run {
 
 // maskedObject returns stored outputs or parameters with their secrets masked, and {} if there are none.
 func maskedObject(text models.JSON) json.RawMessage {
-	return json.RawMessage(cmp.Or(dag.Masked(text), "{}"))
+	return maskedValue(cmp.Or(text, "{}"))
+}
+
+// maskedValue returns a stored document with its secrets masked. A damaged one is replaced, since it would make the
+// whole response fail to encode.
+func maskedValue(text models.JSON) json.RawMessage {
+	document := json.RawMessage(dag.Masked(text))
+	if len(document) > 0 && !json.Valid(document) {
+		return json.RawMessage(`{"error":"the stored value cannot be read"}`)
+	}
+	return document
 }
 
 // runDetail combines a run and its task instances into a RunDetail. Each task's instances must be sorted by index.

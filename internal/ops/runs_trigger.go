@@ -56,6 +56,9 @@ func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 	}
 	d, err := o.findDag(ctx, id, models.RoleExecute)
 	if err == nil {
+		err = needReadable(d)
+	}
+	if err == nil {
 		request, err = o.withOptionParams(ctx, d.Graph, request)
 	}
 	if err != nil {

@@ -76,7 +76,7 @@ func (o *core) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
 	view := Schedule{
 		ID: row.ID, DagID: row.DagID, Project: d.Dag.Project, Text: spec.String(), Cron: row.Cron, Quartz: row.Quartz, At: row.FirstAt, Period: row.Period,
 		End: row.EndAt, Timezone: row.Zone, Catchup: CatchupNewest, NextRun: nextTick(spec, o.store.Now()),
-		Params: row.Params, Skip: row.Skip, Worker: row.PinnedTo, Options: row.Options, PassedOver: check.Ignored, SetBy: row.SetBy, SetAt: row.SetAt,
+		Params: models.JSON(maskedValue(row.Params)), Skip: row.Skip, Worker: row.PinnedTo, Options: row.Options, PassedOver: check.Ignored, SetBy: row.SetBy, SetAt: row.SetAt,
 	}
 	if row.DropsMissed {
 		view.Catchup = CatchupNone

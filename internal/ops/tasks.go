@@ -112,7 +112,7 @@ func (o Tasks) describe(ctx context.Context, ref TaskRef, withWaits bool) (TaskD
 		_, err = o.addWaits(ctx, found.run, tasks)
 	}
 	return TaskDetail{
-		Task: tasks[0], Items: found.row.Items, Item: json.RawMessage(dag.Masked(found.row.Item)),
+		Task: tasks[0], Items: found.row.Items, Item: maskedValue(found.row.Item),
 		Attempts: mapRows(attempts, v.attempt), Step: found.task.StepName(),
 	}, err
 }
@@ -149,6 +149,6 @@ func (o Tasks) Items(ctx context.Context, ref TaskRef, state models.TaskState, p
 	rows, err := o.store.Tasks.Items(ctx, found.row, state, int(max(0, window.Before)), window.Limit)
 	v := o.viewer(ctx)
 	return newPage(&paging, rows, func(row *models.TaskInstance) int { return row.MapIndex + 1 }, func(row *models.TaskInstance) Item {
-		return Item{Task: v.task(row, found.task), Item: json.RawMessage(dag.Masked(row.Item))}
+		return Item{Task: v.task(row, found.task), Item: maskedValue(row.Item)}
 	}), err
 }

@@ -166,6 +166,13 @@ func prepareRerun(facts RunFacts, how Rerun) (*runEdit, error) {
 	if facts.Run.Ending != "" {
 		return nil, wrongState("run %s is being stopped: wait until it has ended", facts.Run.RunID)
 	}
+	graph := facts.Graph
+	if how.Latest != nil {
+		graph = how.Latest.Graph
+	}
+	if graph.Unreadable != nil {
+		return nil, wrongState("run %s cannot run again on that version: %w", facts.Run.RunID, graph.Unreadable)
+	}
 	r := newRunEdit(facts)
 	if how.Latest == nil {
 		return r, nil
@@ -177,6 +184,9 @@ func prepareRerun(facts RunFacts, how Rerun) (*runEdit, error) {
 func carryParams(graph *dag.Graph, earlier, anew models.JSON) (dag.Values, error) {
 	kept, keptErr := dag.DecodeValues(earlier)
 	given, givenErr := dag.DecodeValues(anew)
+	if cmp.Or(keptErr, givenErr) != nil {
+		return nil, wrongState("the stored parameters are damaged, and cannot be read")
+	}
 	values := dag.Values{}
 	for name, value := range kept {
 		if takesParam(graph, name) {
@@ -184,7 +194,7 @@ func carryParams(graph *dag.Graph, earlier, anew models.JSON) (dag.Values, error
 		}
 	}
 	maps.Copy(values, given)
-	return values, cmp.Or(keptErr, givenErr)
+	return values, nil
 }
 
 // paramsFor converts a run's parameters from the old version of its DAG to the latest version.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -52,6 +53,9 @@ func (r *runEdit) items(whole *models.TaskInstance) []*models.TaskInstance {
 }
 
 func (r *runEdit) live() []*models.TaskInstance {
+	if r.graph.Unreadable != nil {
+		return slices.Collect(maps.Values(r.rows))
+	}
 	var rows []*models.TaskInstance
 	for i := range r.graph.Tasks {
 		rows = append(append(rows, r.whole(i)), r.items(r.whole(i))...)

@@ -182,6 +182,7 @@ func (a *admission) reserve(ti *instance) {
 }
 
 func (a *admission) enqueue(ti *instance) {
+	defer Subject{Run: ti.row.RunKey}.nameInPanic()
 	a.removeFromReadyQueue(ti)
 	if ti.needsPlacement() {
 		a.placeRun(ti.run, a.bestWorker(ti.run).Name)

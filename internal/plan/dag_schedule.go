@@ -77,6 +77,9 @@ type ScheduleFit struct {
 func (d *DagFacts) CheckSchedule() (fit ScheduleFit) {
 	row, graph := d.Schedule, d.Graph
 	given, err := dag.DecodeValues(row.Params)
+	if row.Damaged != "" {
+		err = fmt.Errorf("its column %s is damaged in the database", row.Damaged)
+	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !takesParam(graph, name) {
 			delete(given, name)

@@ -107,6 +107,7 @@ func steps() map[string]step {
 
 		"get-why":           {line: "GET " + salesDag + "/why", may: read},
 		"get-why 2":         {line: "GET " + salesDag + "/why?run_id=open&task_id=ask", may: read},
+		"get-cluster-why":   {line: "GET why", may: readsAny},
 		"preview-unpause":   {line: "GET " + salesDag + "/unpause-preview", may: func(h holder) bool { return read(h) || onSales(models.RoleSchedule)(h) }},
 		"get-forecast":      {line: "GET forecast", may: readsAny, sees: read},
 		"get-forecast 2":    {line: "GET forecast?dag_id=sales.daily", may: read},

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"gorm.io/gorm"
@@ -45,8 +44,8 @@ func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *mode
 	}
 	assignment := &claim.Assignment{Attempt: row.Attempt, Item: row.Item, Run: &run.DagRun, Project: run.Project, Uploaded: run.Uploaded}
 	assignment.Graph, err = s.store.Versions.Graph(ctx, row.Version)
-	if _, corrupt := errors.AsType[decodeError](err); corrupt {
-		assignment.GraphError, err = err, nil
+	if err == nil && assignment.Graph.Unreadable != nil {
+		assignment.Graph, assignment.GraphError = nil, assignment.Graph.Unreadable
 	}
 	if err == nil && row.Phase != models.PhaseRun {
 		assignment.LogEnd, err = s.store.Logs.End(ctx, key)

@@ -112,8 +112,8 @@ func (s *database) endBackfill(tx *gorm.DB, id models.BackfillID, state models.B
 }
 
 // AdvanceBackfill creates the runs of a backfill's next dates, as many as its limit allows, and ends the backfill when
-// all have finished. It reports whether it stopped early to keep the transaction short. The backfill of a locked DAG
-// waits.
+// all have finished. It reports whether it stopped early to keep the transaction short. The backfill of a DAG that is
+// locked or unreadable waits.
 func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d *plan.DagFacts) (more bool, err error) {
 	const datesPerTransaction = 100
 	s := t.store
@@ -127,7 +127,7 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 		return false, wrap(err, "read the dates of backfill %d", backfill.ID)
 	}
 	room := backfill.MaxActiveRuns - int(open)
-	if room <= 0 || len(dates) == 0 && open > 0 || len(dates) > 0 && d.Dag.Lock != nil {
+	if room <= 0 || len(dates) == 0 && open > 0 || len(dates) > 0 && (d.Dag.Lock != nil || d.Graph.Unreadable != nil) {
 		return false, nil
 	}
 

@@ -21,11 +21,9 @@ func migrateDags(ctx context.Context, tx *sql.Tx) error {
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		}
-		if err == nil {
-			compiled, err = migrateDag(compiled)
-		}
-		if err == nil {
-			_, err = tx.ExecContext(ctx, "UPDATE dag_versions SET compiled = $1 WHERE hash = $2", compiled, hash)
+		// A damaged version stays as it is. It stops only its own DAG, and must not keep the database from being upgraded.
+		if migrated, damage := migrateDag(compiled); err == nil && damage == nil {
+			_, err = tx.ExecContext(ctx, "UPDATE dag_versions SET compiled = $1 WHERE hash = $2", migrated, hash)
 		}
 		if err != nil {
 			return fmt.Errorf("DAG version %s: %w", hash, err)

@@ -3,7 +3,9 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"weak"
 
@@ -46,11 +48,8 @@ func (s *database) sharedDag(version models.Hash) *dag.DAG {
 	return loan.Value()
 }
 
-// decodeError says that a stored DAG cannot be decoded. Unlike a failed query, it will not go away on a retry.
-type decodeError struct{ error }
-
-func (e decodeError) Unwrap() error { return e.error }
-
+// loadGraphs gives a stand-in for a version that cannot be decoded. The stand-in is not cached, since the row may be
+// repaired.
 func (s *database) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
 	graphs := make(map[models.Hash]*dag.Graph, len(versions))
 	var uncached []models.Hash
@@ -69,12 +68,10 @@ func (s *database) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.H
 		return nil, err
 	}
 	for _, row := range rows {
-		compiled, err := dag.Decode(row.Compiled)
-		if err != nil {
-			return nil, wrap(decodeError{err}, "DAG %s", row.DagID)
+		graph := dag.NewGraph(dag.DecodeOrStandIn(row.DagID, row.Compiled))
+		if graphs[row.Hash] = graph; graph.Unreadable == nil {
+			s.graphs.Add(row.Hash, graph)
 		}
-		graphs[row.Hash] = dag.NewGraph(compiled)
-		s.graphs.Add(row.Hash, graphs[row.Hash])
 	}
 	return graphs, nil
 }
@@ -96,12 +93,66 @@ func (s Versions) ByHash(ctx context.Context, hashes []models.Hash) (map[models.
 	return versions, wrap(err, "read DAG versions")
 }
 
-// insertVersions stores the versions that are not stored yet.
+// insertVersions stores the versions that are not stored yet, and repairs those that are stored but damaged.
 func insertVersions(tx *gorm.DB, publications []Publication) error {
 	versions := make([]models.DagVersion, len(publications))
 	for i := range publications {
 		versions[i] = publications[i].Version
 		versions[i].CompilerFormat = cmp.Or(versions[i].CompilerFormat, dag.CurrentFormat)
 	}
+	damaged, err := findDamaged(tx, versions)
+	if err == nil {
+		err = restoreVersions(tx, damaged)
+	}
+	if err != nil {
+		return err
+	}
 	return insertNew(tx, versions)
+}
+
+// RepairVersions compares freshly compiled versions with their stored rows, and restores the rows that are damaged. It
+// returns the DAGs of those rows.
+func (t *Term) RepairVersions(ctx context.Context, versions []models.DagVersion) (repaired []models.DagID, err error) {
+	// The batches are small because one version can take megabytes.
+	const versionsPerQuery = 50
+	for batch := range slices.Chunk(versions, versionsPerQuery) {
+		damaged, err := findDamaged(t.read(ctx), batch)
+		if len(damaged) > 0 {
+			err = t.write(ctx, func(tx *gorm.DB) error { return restoreVersions(tx, damaged) })
+		}
+		if err != nil {
+			return repaired, wrap(err, "check the stored DAG versions")
+		}
+		repaired = append(repaired, mapRows(damaged, func(v *models.DagVersion) models.DagID { return v.DagID })...)
+	}
+	return repaired, nil
+}
+
+// findDamaged returns the versions among fresh whose stored row has another text.
+func findDamaged(db *gorm.DB, fresh []models.DagVersion) (damaged []models.DagVersion, err error) {
+	byHash := make(map[models.Hash]*models.DagVersion, len(fresh))
+	for i := range fresh {
+		byHash[fresh[i].Hash] = &fresh[i]
+	}
+	rows, err := findIn[models.DagVersion](db, "hash", slices.Collect(maps.Keys(byHash)))
+	for _, row := range rows {
+		// Migration 3 has changed the text of the first release's versions, so for those only decoding can tell.
+		if row.Compiled != byHash[row.Hash].Compiled && (row.CompilerFormat > 1 || dag.DecodeOrStandIn(row.DagID, row.Compiled).Unreadable != nil) {
+			damaged = append(damaged, *byHash[row.Hash])
+		}
+	}
+	return damaged, err
+}
+
+func restoreVersions(tx *gorm.DB, versions []models.DagVersion) error {
+	for _, version := range versions {
+		err := tx.Exec("UPDATE dag_versions SET compiled = ?, format = ? WHERE hash = ?", version.Compiled, version.Format, version.Hash).Error
+		if err == nil {
+			err = recordChange(tx, change{Kind: dagChanged, DagID: version.DagID})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

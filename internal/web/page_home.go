@@ -24,7 +24,9 @@ type homePage struct {
 }
 
 // Quiet reports whether nothing needs attention.
-func (p *homePage) Quiet() bool { return !p.NoScheduler && !p.NoWorker && p.Summary() == "" }
+func (p *homePage) Quiet() bool {
+	return !p.NoScheduler && !p.NoWorker && len(p.Outages) == 0 && p.Summary() == ""
+}
 
 // Late returns the missed deadlines, one for each DAG.
 func (p *homePage) Late() []perDag[models.MissedDeadline] {

@@ -48,7 +48,7 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, fileErrors []model
 		return Answer{}, err
 	}
 	open := x.openRunsOf(d.Dag.ID)
-	stalled, stalledErr := x.noScheduler(ctx)
+	stalled, stalledErr := x.Outages(ctx)
 	status, statusErr := x.statusReasons(ctx, d)
 	runs, runsErr := x.runReasons(ctx, d, open)
 	failure, failureErr := x.standingFailure(ctx, d.Dag.ID)
@@ -73,7 +73,8 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, fileErrors []model
 	return summarise(head, slices.Concat(reasons, rest, scheduleMismatches(d), dropped)), cmp.Or(stalledErr, statusErr, runsErr, failureErr, backfillsErr, droppedErr)
 }
 
-// statusReasons returns what keeps the DAG from being scheduled at all: a missing file, a lock or a pause.
+// statusReasons returns what keeps the DAG from being scheduled at all: a missing file, an unreadable version, a lock or
+// a pause.
 func (x *explanation) statusReasons(ctx context.Context, d *plan.DagFacts) (reasons []Reason, err error) {
 	if d.Dag.Missing {
 		remedy := "put the file back into the DAG folder"
@@ -81,6 +82,9 @@ func (x *explanation) statusReasons(ctx context.Context, d *plan.DagFacts) (reas
 			remedy = fmt.Sprintf("deploy a version of project %s that has it", d.Dag.Project)
 		}
 		reasons = append(reasons, Reason{Text: "its file " + d.Dag.File + " is gone, or no longer defines it", Remedy: remedy})
+	}
+	if d.Graph.Unreadable != nil {
+		reasons = append(reasons, Reason{Text: d.Graph.Unreadable.Error()})
 	}
 	if lock := d.Dag.Lock; lock != nil {
 		reasons = append(reasons, Reason{

@@ -24,7 +24,7 @@ func (e Explainer) Run(ctx context.Context, run *models.DagRun) (Answer, error) 
 	if err := x.lockPlanner(ctx); err != nil {
 		return Answer{}, err
 	}
-	stalled, stalledErr := x.noScheduler(ctx)
+	stalled, stalledErr := x.Outages(ctx)
 	reasons, err := x.openRun(ctx, run)
 	return summarise(head+"is "+string(run.State), append(stalled, reasons...)), cmp.Or(stalledErr, err)
 }
@@ -54,7 +54,10 @@ func (x *explanation) openTask(ctx context.Context, run *models.DagRun, key mode
 	if err := x.lockPlanner(ctx); err != nil {
 		return nil, err
 	}
-	stalled, stalledErr := x.noScheduler(ctx)
+	stalled, stalledErr := x.Outages(ctx)
+	if unreadable := x.unreadable(run); unreadable != nil {
+		return append(stalled, unreadable...), stalledErr
+	}
 	questionsErr := x.answerQuestions(ctx, run.Key)
 	reasons, err := x.reasonsFor(ctx, run, x.planner.RootCausesOf(key))
 	return append(stalled, reasons...), cmp.Or(stalledErr, questionsErr, err)
@@ -62,6 +65,9 @@ func (x *explanation) openTask(ctx context.Context, run *models.DagRun, key mode
 
 // openRun returns what a run waits for. If a task has failed already and will fail the run, that comes last.
 func (x *explanation) openRun(ctx context.Context, run *models.DagRun) ([]Reason, error) {
+	if unreadable := x.unreadable(run); unreadable != nil {
+		return unreadable, nil
+	}
 	if err := x.answerQuestions(ctx, run.Key); err != nil {
 		return nil, err
 	}
@@ -72,6 +78,18 @@ func (x *explanation) openRun(ctx context.Context, run *models.DagRun) ([]Reason
 		reasons = append(reasons, failure)
 	}
 	return reasons, err
+}
+
+// unreadable returns a reason if the version of an open run cannot be read. The planner knows none of its tasks then.
+func (x *explanation) unreadable(run *models.DagRun) []Reason {
+	for i := range x.open {
+		if facts := &x.open[i]; facts.Run.Key == run.Key && facts.Graph.Unreadable != nil {
+			return []Reason{{
+				Text: facts.Graph.Unreadable.Error(), Remedy: fmt.Sprintf("to give the run up: `tideway runs cancel %s %s`", run.DagID, run.RunID),
+			}}
+		}
+	}
+	return nil
 }
 
 func (x *explanation) reasonsFor(ctx context.Context, run *models.DagRun, roots []plan.RootCause) (reasons []Reason, err error) {

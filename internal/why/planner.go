@@ -40,11 +40,11 @@ func (x *explanation) lockPlanner(ctx context.Context) error {
 	if err := x.Planners.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
+	x.locked = true
 	if x.snapshot = x.Planners.cached; x.planner == nil {
 		began := time.Now()
 		facts, err := x.Store.Planner.OpenSnapshot(ctx)
 		if err != nil {
-			x.Planners.lock.Release(1)
 			return err
 		}
 		x.snapshot = snapshot{planner: plan.New(facts, x.Languages, x.Store.Now()), open: facts.Runs}
@@ -56,7 +56,7 @@ func (x *explanation) lockPlanner(ctx context.Context) error {
 
 // unlockPlanner does nothing if the planner was never locked.
 func (x *explanation) unlockPlanner() {
-	if x.planner != nil {
+	if x.locked {
 		x.Planners.lock.Release(1)
 	}
 }

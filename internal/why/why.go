@@ -3,7 +3,6 @@
 package why
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -42,6 +41,8 @@ type Reason struct {
 	// Remedy says what a person can do about the cause. It is "" if only waiting helps.
 	Remedy string
 	Log    []string
+
+	noScheduler bool
 }
 
 // sentence returns the text, preceded by the name of the task if the reason has one.
@@ -78,14 +79,8 @@ type explanation struct {
 	Explainer
 	// snapshot is set by lockPlanner.
 	snapshot
+	// locked is set while the explanation holds the lock of Planners.
+	locked bool
 	// subRuns counts the runs of sub-DAGs that have been looked into.
 	subRuns int
-}
-
-// noScheduler returns a reason if no scheduler is running. It goes first, since nothing else can happen then.
-func (x *explanation) noScheduler(ctx context.Context) ([]Reason, error) {
-	if host, err := x.Store.Cluster.ActiveScheduler(ctx); host != "" || err != nil {
-		return nil, err
-	}
-	return []Reason{{Text: "no scheduler is running", Remedy: "start `tideway standalone`, or `tideway scheduler`, on this database"}}, nil
 }

@@ -27,7 +27,7 @@ func (p *Publisher) Apply(ctx context.Context, term *store.Term, plan *Plan) err
 		return nil
 	}
 	// Pools go first, so that no DAG starts without them.
-	for _, step := range []func(context.Context, *store.Term, *Plan) error{p.publishPools, p.publishDags, p.markMissing, p.publishErrors} {
+	for _, step := range []func(context.Context, *store.Term, *Plan) error{p.publishPools, p.publishDags, p.verifySaved, p.markMissing, p.publishErrors} {
 		if err := step(ctx, term, plan); err != nil {
 			p.Forget()
 			return err
@@ -156,7 +156,7 @@ func AddScheduled(ctx context.Context, versions store.Versions, c *compile.Catal
 	}
 	graphs, err := versions.Graphs(ctx, hashes)
 	for _, graph := range graphs {
-		c.Add(graph.DAG, false)
+		c.Add(graph.DAG, graph.Unreadable != nil)
 	}
 	return err
 }

@@ -32,6 +32,8 @@ type Publisher struct {
 	loggedWarnings []dag.Problem
 	// obstacles records the DAGs that the last scan could not bring up to date.
 	obstacles obstacles
+	// verified holds the published versions that the last scan compiled.
+	verified map[models.DagID]verifiedVersion
 	// receivedAt holds when each scan request that still waits was first seen, by its id.
 	receivedAt map[int64]time.Time
 }
@@ -58,8 +60,8 @@ func New(s *store.Store, log *zap.Logger, now func() time.Time) *Publisher {
 // Dags returns the published DAGs, except those of current uploads.
 func (p *Publisher) Dags() iter.Seq[models.Dag] { return maps.Values(p.stored.dags) }
 
-// Forget makes the next Refresh read the database.
-func (p *Publisher) Forget() { p.stored = nil }
+// Forget makes the next Refresh read the database, and the next scan verify the stored versions.
+func (p *Publisher) Forget() { p.stored, p.verified = nil, nil }
 
 // Refresh reads the database if someone has deleted a DAG, set a pool or deployed, and reports whether it did. It must
 // have succeeded before a Plan is made.
@@ -80,7 +82,7 @@ func (p *Publisher) Refresh(ctx context.Context) (edited bool, err error) {
 			return false, err
 		}
 	}
-	p.Forget()
+	p.stored = nil
 	rows, errors, err := p.store.Dags.Published(ctx)
 	if err != nil {
 		return false, err

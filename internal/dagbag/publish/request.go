@@ -48,6 +48,9 @@ func (p *Publisher) Answer(ctx context.Context, term *store.Term, requests []mod
 		answers = append(answers, request)
 	}
 	p.receivedAt = receivedAt
+	if err := p.verifyRequested(ctx, term, answers); err != nil {
+		return nil, err
+	}
 	return waiting, term.AnswerScanRequests(ctx, answers)
 }
 
