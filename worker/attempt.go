@@ -60,9 +60,12 @@ func (w *worker) handle(key models.AttemptKey) {
 	}
 	// Claim is retried even after the lease has run out. A failed call may have succeeded in the database, and the
 	// attempt would then belong to this worker and never run.
-	assignment, _ := fetch(w.reporting, w, func(ctx context.Context) (*claim.Assignment, error) {
+	assignment, err := fetch(w.reporting, w, func(ctx context.Context) (*claim.Assignment, error) {
 		return w.DB.Attempts.Claim(ctx, key, &row, active.token)
 	})
+	if isRefused(err) {
+		_ = w.failRefused(w.reporting, claim.Result{Attempt: key, Token: active.token}, "claim", err) // It logs its error.
+	}
 	if assignment == nil {
 		return
 	}
@@ -157,7 +160,7 @@ func (a *attempt) resultOfError(err error) claim.Result {
 	case !a.ran && !a.Phase.FollowsJob() && mayBeRefusal(err):
 		a.stepAside(homeFolder.shortage(err), room{})
 		result.Cause = models.Cause{Kind: models.CauseHostRefusal}.Because(result.Cause)
-	case a.Phase == models.PhasePoll && !unrendered && a.StopCause == nil:
+	case a.Phase == models.PhasePoll && !unrendered && !isRefused(err) && a.StopCause == nil:
 		// The job is still running, so it is polled again later. The fault may be temporary, or only on this worker.
 		result.State, result.Cause = models.AttemptWaiting, models.Causef("its poll could not start").Because(result.Cause)
 	case a.Phase.FollowsJob():

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -129,10 +130,13 @@ func within(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
+// readTimeout bounds the reading of a file that a template names, which may be a pipe or lie on a dead mount.
+const readTimeout = 2 * time.Minute
+
 // readAsTask reads a file that a template names. A command does the reading, since the worker itself may read files
 // that the task may not.
 func (a *attempt) readAsTask(ctx context.Context, path string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	var content bytes.Buffer
 	complaint := func() string { return lastLine(content.String()) }

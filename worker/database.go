@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sethvargo/go-retry"
+	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -35,6 +36,7 @@ type Database struct {
 	Attempts interface {
 		Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*claim.Assignment, error)
 		Finish(ctx context.Context, result claim.Result, log ...models.LogChunk) (stands bool, err error)
+		Fail(ctx context.Context, result claim.Result) error
 		RunningOn(ctx context.Context, worker *models.Worker) (stopCauses map[models.Token]*models.Cause, err error)
 		Disown(ctx context.Context, claims []models.Token) error
 		ExpectCallback(ctx context.Context, key models.AttemptKey, token models.Token, callback models.Hash) (url string, err error)
@@ -56,33 +58,45 @@ type Database struct {
 			query func(func(context.Context) error) error) (*dag.Scope, error)
 	}
 	Secrets secret.Store
-	// ErrNotFound is the error of a call whose row does not exist. Such a call is not repeated.
-	ErrNotFound error
+	// Permanent reports whether a call would fail in the same way if it were repeated.
+	Permanent func(err error) bool
 }
 
 const (
-	// callTimeout bounds one call to the database that moves little data, and transferTimeout any other.
-	callTimeout     = 5 * time.Second
-	transferTimeout = 2 * time.Minute
+	// callTimeout bounds a call to the database whose answer is of no use if it is late. Other calls are bounded by the
+	// store, which lets them take as long as they make progress.
+	callTimeout = 5 * time.Second
 	// longestRetryPause is short because after an outage a result must arrive within one lease, or its attempt is lost.
 	longestRetryPause = 500 * time.Millisecond
 )
 
-// persist repeats a call to the database until the database has answered it, or ctx ends.
+// refusedError is a permanent error of the database.
+type refusedError struct{ error }
+
+func (e refusedError) Unwrap() error { return e.error }
+
+func isRefused(err error) bool {
+	_, refused := errors.AsType[refusedError](err)
+	return refused
+}
+
+// persist repeats a call to the database until it succeeds, ctx ends, or it fails with a refusedError.
 func (w *worker) persist(ctx context.Context, call func(context.Context) error) error {
 	backoff := retry.WithCappedDuration(longestRetryPause, retry.NewExponential(20*time.Millisecond))
 	err := retry.Do(ctx, backoff, func(ctx context.Context) error {
-		bounded, cancel := context.WithTimeout(ctx, transferTimeout)
-		defer cancel()
-		err := call(bounded)
-		if err == nil || errors.Is(err, w.DB.ErrNotFound) || errors.Is(err, claim.ErrNameTaken) {
+		switch err := call(ctx); {
+		case err == nil:
 			w.outage.Observe(nil)
-			return err
-		}
-		if ctx.Err() == nil {
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case w.DB.Permanent(err):
+			w.outage.Observe(nil)
+			return refusedError{err}
+		default:
 			w.outage.Observe(err)
+			return retry.RetryableError(err)
 		}
-		return retry.RetryableError(err)
 	})
 	if cause := context.Cause(ctx); cause != nil && errors.Is(err, cause) {
 		return cause // without the last failure, which the library joins to it
@@ -97,4 +111,16 @@ func fetch[T any](ctx context.Context, w *worker, call func(context.Context) (T,
 		return err
 	})
 	return result, err
+}
+
+// failRefused fails an attempt for which the database has refused something, named by what. Of the attempt's own result
+// only the claim and the decisions about a retry are kept, since any other part may be what was refused.
+func (w *worker) failRefused(ctx context.Context, result claim.Result, what string, refusal error) error {
+	w.Log.Error("the database refuses an attempt's "+what+", so the attempt fails", zap.Stringer("attempt", result.Attempt), zap.Error(refusal))
+	result.Cause = models.Causef("the database refused its %s", what).Because(models.CauseOf(refusal)).Masked(w.private.Message)
+	err := w.persist(ctx, func(ctx context.Context) error { return w.DB.Attempts.Fail(ctx, result) })
+	if isRefused(err) {
+		w.Log.Error("the database refuses that failure too", zap.Stringer("attempt", result.Attempt), zap.Error(err))
+	}
+	return err
 }

@@ -109,7 +109,12 @@ func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
 	var saver sync.WaitGroup
 	saver.Go(func() {
 		for saved := models.JSON(""); sleep.For(ctx, outputPoll); {
-			if outputs, err := a.readOutputs(); err == nil && outputs != saved && a.DB.Attempts.SaveOutputs(ctx, a.AttemptKey, a.token, outputs) == nil {
+			outputs, err := a.readOutputs()
+			if err != nil || outputs == saved {
+				continue
+			}
+			// Outputs that are refused are sent once more with the result, which then fails the attempt.
+			if err := a.DB.Attempts.SaveOutputs(ctx, a.AttemptKey, a.token, outputs); err == nil || a.DB.Permanent(err) {
 				saved = outputs
 			}
 		}

@@ -50,9 +50,25 @@ type fakeDB struct {
 	drained, replaced           bool
 	// lostAnswers is how many claims are to fail after they have taken effect.
 	lostAnswers int
+	// refused names the methods that fail permanently, and refusals counts those failures.
+	refused  []string
+	refusals int
 }
 
 var errDown = errors.New("the database is down")
+
+func isPermanent(err error) bool { return !errors.Is(err, errDown) }
+
+// refusal returns a permanent error if a method is among those that are refused.
+func (db *fakeDB) refusal(method string) (err error) {
+	db.change(func() {
+		if slices.Contains(db.refused, method) {
+			db.refusals++
+			err = errors.New(method + " is refused")
+		}
+	})
+	return err
+}
 
 // do makes one call of the database.
 func (db *fakeDB) do(ctx context.Context, call func()) error {
@@ -121,6 +137,9 @@ func (db *fakeDB) KeptDirectories(ctx context.Context, name models.WorkerName, _
 }
 
 func (db *fakeDB) Claim(ctx context.Context, key models.AttemptKey, _ *models.Worker, token models.Token) (given *claim.Assignment, err error) {
+	if err := db.refusal("Claim"); err != nil {
+		return nil, err
+	}
 	var answerLost bool
 	err = db.do(ctx, func() {
 		if a := db.attempts[key]; a.State == models.AttemptQueued || a.State == models.AttemptRunning && a.Token == token {
@@ -137,8 +156,14 @@ func (db *fakeDB) Claim(ctx context.Context, key models.AttemptKey, _ *models.Wo
 
 func (db *fakeDB) Finish(ctx context.Context, result claim.Result, log ...models.LogChunk) (stands bool, err error) {
 	var down bool
-	if db.change(func() { down = db.finishDown }); down || db.Append(ctx, log...) != nil {
+	if db.change(func() { down = db.finishDown }); down {
 		return false, errDown
+	}
+	if err := db.refusal("Finish"); err != nil {
+		return false, err
+	}
+	if err := db.Append(ctx, log...); err != nil {
+		return false, err
 	}
 	err = db.do(ctx, func() {
 		a := db.attempts[result.Attempt]
@@ -147,6 +172,13 @@ func (db *fakeDB) Finish(ctx context.Context, result claim.Result, log ...models
 		}
 	})
 	return stands, err
+}
+
+func (db *fakeDB) Fail(ctx context.Context, result claim.Result) error {
+	if err := db.refusal("Fail"); err != nil {
+		return err
+	}
+	return db.do(ctx, func() { db.attempts[result.Attempt].result, db.attempts[result.Attempt].State = result, models.AttemptFailed })
 }
 
 func (db *fakeDB) RunningOn(ctx context.Context, _ *models.Worker) (map[models.Token]*models.Cause, error) {
@@ -173,6 +205,9 @@ func (db *fakeDB) SaveOutputs(ctx context.Context, key models.AttemptKey, _ mode
 }
 
 func (db *fakeDB) Append(ctx context.Context, chunks ...models.LogChunk) error {
+	if err := db.refusal("Append"); err != nil {
+		return err
+	}
 	return db.do(ctx, func() {
 		for _, chunk := range chunks {
 			a := db.attempts[chunk.AttemptKey]
@@ -191,6 +226,9 @@ func (db *fakeDB) Cut(ctx context.Context, key models.AttemptKey, from, to int64
 }
 
 func (db *fakeDB) End(ctx context.Context, key models.AttemptKey) (end int64, err error) {
+	if err := db.refusal("End"); err != nil {
+		return 0, err
+	}
 	err = db.do(ctx, func() { end = db.attempts[key].logEnd() })
 	return end, err
 }

@@ -65,7 +65,7 @@ func (s *spool) keep(result *claim.Result) {
 }
 
 // report sends the rest of a log, then the result if there is one, and removes the attempt's files. If ctx ends
-// first, they stay for the next start.
+// first, or the database takes not even a failure in place of the result, they stay for the next start.
 func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 	log.keep(result)
 	log.close()
@@ -81,10 +81,23 @@ func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 		_, err := w.DB.Attempts.Finish(ctx, *result, log.unsent...)
 		return err
 	})
+	if isRefused(err) {
+		err = w.reportRefused(ctx, result, err)
+	}
 	if err == nil {
 		log.reported.Store(true)
 		w.remove(log.dir)
 	}
+}
+
+// reportRefused handles the refusal of an attempt's log or result. An attempt without a result is about to be called
+// lost, so only the rest of its log is given up.
+func (w *worker) reportRefused(ctx context.Context, result *claim.Result, refusal error) error {
+	if result == nil {
+		w.Log.Warn("the database refuses the log of an unfinished attempt", zap.Error(refusal))
+		return nil
+	}
+	return w.failRefused(ctx, *result, "log or result", refusal)
 }
 
 // HasResults reports whether a worker has left results in the home folder that the database has not received.
@@ -133,6 +146,12 @@ func (w *worker) reportJournals(ctx context.Context) error {
 
 func (w *worker) reportJournal(ctx context.Context, dir string, kept *journal) error {
 	stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.DB.Logs.End(ctx, kept.Attempt) })
+	if isRefused(err) {
+		if w.reportRefused(ctx, kept.Result, err) == nil {
+			w.remove(dir)
+		}
+		return nil
+	}
 	if err != nil {
 		return err
 	}

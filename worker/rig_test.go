@@ -131,7 +131,7 @@ func newRig(t *testing.T) *rig {
 	db := &fakeDB{attempts: map[models.AttemptKey]*fakeAttempt{}}
 	r := &rig{T: t, db: db, host: &fakeHost{}, runner: &fakeRunner{started: make(chan *fakeProcess, 10)}, drain: make(chan struct{})}
 	r.config = Config{
-		DB:     Database{Cluster: db, Workers: db, Attempts: db, Logs: db, Files: db, Tasks: db, ErrNotFound: errNoRow},
+		DB:     Database{Cluster: db, Workers: db, Attempts: db, Logs: db, Files: db, Tasks: db, Permanent: isPermanent},
 		Runner: r.runner, Queue: queue.NewMemory(), Languages: template.Languages(), Log: zap.NewNop(), Metrics: (*metrics.Worker)(nil),
 		Home: t.TempDir(), Name: "w", Slots: 4, Queues: []models.QueueName{models.DefaultQueue},
 		Lease: testLease, LogLimit: 1 << 20, KillGrace: time.Second, Drain: r.drain, DrainTimeout: time.Hour,

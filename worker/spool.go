@@ -81,7 +81,7 @@ func (s *spool) Write(p []byte) (int, error) {
 	// Without the file, the task waits for the database rather than lose output that is within the limit.
 	if rest := len(p) - filed; rest > 0 && s.end < s.headEnd() && len(s.tail.data)+rest > s.tail.size && !s.cannotShip.Load() {
 		s.mu.Unlock()
-		s.shipOnce()
+		_ = s.shipOnce() // It sets cannotShip.
 		s.mu.Lock()
 	}
 	_, _ = s.tail.Write(p[filed:])
@@ -112,17 +112,20 @@ func (s *spool) begin() {
 	s.shipper.Go(func() {
 		// A call under way is allowed to finish, since cancelling it would close the connection.
 		for sleep.For(ctx, shipEvery) {
-			s.shipOnce()
+			if err := s.shipOnce(); err != nil && s.w.DB.Permanent(err) {
+				// The report tries once more, and fails the attempt if the log is still refused.
+				return
+			}
 		}
 	})
 }
 
-func (s *spool) shipOnce() {
+func (s *spool) shipOnce() error {
 	s.shipping.Lock()
 	defer s.shipping.Unlock()
-	ctx, cancel := context.WithTimeout(s.w.reporting, callTimeout)
-	defer cancel()
-	s.cannotShip.Store(s.ship(ctx, false) != nil)
+	err := s.ship(s.w.reporting, false)
+	s.cannotShip.Store(err != nil)
+	return err
 }
 
 // close stops the goroutine that sends the log, and waits for it. Call it after the last write.

@@ -49,7 +49,7 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, registry *metrics.Reg
 	return worker.Config{
 		DB: worker.Database{
 			Cluster: db.Cluster, Workers: db.Workers, Attempts: db.Attempts, Logs: db.Logs, Files: db.Files, Tasks: db.Tasks,
-			Secrets: db.Secrets, ErrNotFound: store.ErrNotFound,
+			Secrets: db.Secrets, Permanent: store.Permanent,
 		},
 		Queue: q, Languages: a.languages(), Log: log, Metrics: registry.Worker(a.slots), Home: home, Version: version(),
 		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),

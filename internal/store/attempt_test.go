@@ -74,6 +74,28 @@ func TestOfManyClaimsOneWins(t *testing.T) {
 	})
 }
 
+func TestFailEndsAQueuedAttemptButNotAnothersClaim(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		term := storetest.Lead(t, s)
+		fail := func(key models.AttemptKey, token models.Token) models.Attempt {
+			require.NoError(t, s.Attempts.Fail(t.Context(), claim.Result{Attempt: key, Token: token, Cause: models.Causef("refused")}))
+			attempts, err := s.Attempts.List(t.Context(), key.InstanceKey)
+			require.NoError(t, err)
+			return attempts[0]
+		}
+		unclaimed := fail(queued(t, s, term, dag.CurrentFormat).Start[0].AttemptKey, "mine")
+		assert.Equal(t, models.AttemptFailed, unclaimed.State)
+		assert.Equal(t, "refused", unclaimed.Cause.String())
+		assert.False(t, unclaimed.Final)
+
+		key := queued(t, s, term, dag.CurrentFormat).Start[0].AttemptKey
+		_, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "theirs")
+		require.NoError(t, err)
+		assert.Equal(t, models.AttemptRunning, fail(key, "mine").State)
+		assert.Equal(t, models.AttemptFailed, fail(key, "theirs").State)
+	})
+}
+
 func TestAClaimReturnsTheWholeAssignment(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
