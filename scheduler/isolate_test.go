@@ -215,3 +215,21 @@ func TestARefusedPlanStopsOnlyItsRunOrDag(t *testing.T) {
 		assert.Contains(w, w.whyOf("d", ""), "locked by the scheduler (the database refuses")
 	})
 }
+
+func TestAPanicOfThePlannerFailsOnlyTheRunThatRepeatsIt(t *testing.T) {
+	withDamage(t, func(w *damagedWorld, open ops.RunRef) {
+		panics := 1
+		hookEvaluators(w.config.Languages, func() {
+			if panics--; panics >= 0 {
+				panic("a bug")
+			}
+		})
+		w.survive()
+		assert.Equal(w, models.RunSuccess, w.run(open).State)
+
+		panics = 1000
+		doomed := w.trigger("d", ops.Trigger{})
+		w.expectOthersWork(doomed)
+		w.expectFailed(doomed, "a bug in Tideway")
+	})
+}

@@ -178,7 +178,9 @@ func (db *fakeDB) Fail(ctx context.Context, result claim.Result) error {
 	if err := db.refusal("Fail"); err != nil {
 		return err
 	}
-	return db.do(ctx, func() { db.attempts[result.Attempt].result, db.attempts[result.Attempt].State = result, models.AttemptFailed })
+	return db.do(ctx, func() {
+		db.attempts[result.Attempt].result, db.attempts[result.Attempt].State = result, models.AttemptFailed
+	})
 }
 
 func (db *fakeDB) RunningOn(ctx context.Context, _ *models.Worker) (map[models.Token]*models.Cause, error) {

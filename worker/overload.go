@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -57,6 +58,8 @@ type absence struct {
 // hostState is what the worker knows of its host.
 type hostState struct {
 	absence atomic.Pointer[absence]
+	// queueFault is nil while the queue can be used.
+	queueFault atomic.Pointer[outage.Error]
 	// refusals holds the counts as they were last read.
 	refusals atomic.Pointer[host.Refusals]
 	// changedUser is set once a task has run as another user, and hasTempFolder once that folder has been writable.
@@ -142,7 +145,7 @@ func (w *worker) reviewHost(ctx context.Context, s scrutiny) {
 	overload := shortage
 	if shortage == nil {
 		w.keepThreads()
-		overload = w.pastLimit(ctx)
+		overload = cmp.Or(w.pastLimit(ctx), w.queueFault.Load())
 	}
 
 	w.announcing.Lock()

@@ -126,6 +126,7 @@ func (w *worker) serve(ctx context.Context) error {
 	background.Go(func() { w.sticky.sweepRegularly(reporting) })
 	background.Go(func() { w.files.sweepRegularly(reporting) })
 	background.Go(func() { w.watchHost(reporting) })
+	background.Go(func() { w.watchQueue(receiving) })
 	background.Go(func() {
 		defer stopReceiving()
 		w.awaitDrain(receiving, stop)

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/outage"
 )
 
 // Problem is the body of every error response, in the form of RFC 9457.
@@ -118,8 +119,11 @@ func (a *API) Problem(ctx context.Context, err error) *Problem {
 		return NewProblem(http.StatusRequestTimeout, "the request was cut off")
 	case !ok:
 		a.Log.Error("cannot answer a request", zap.Error(err))
-		if a.Ops.Cluster.Ready(ctx) != nil {
-			return NewProblem(http.StatusServiceUnavailable, "the server cannot use its database: try again")
+		if errors.Is(err, ops.ErrOutcomeUnknown) {
+			return NewProblem(http.StatusInternalServerError, "%s", ops.ErrOutcomeUnknown)
+		}
+		if down, is := errors.AsType[*outage.Error](a.Ops.Cluster.Ready(ctx)); is {
+			return NewProblem(http.StatusServiceUnavailable, "the server cannot use its database: try again; %s", down.Cause)
 		}
 		return NewProblem(http.StatusInternalServerError, "the server has failed: its log says why")
 	case refused.Refusal == ops.Unavailable && a.Log != nil:

@@ -51,7 +51,7 @@ func (a *app) runStandalone(ctx context.Context, _ []string) error {
 		defer h.close()
 		registry := metrics.New()
 		config, scheduling := a.workerConfig(db, q, registry, log, home), a.schedulerConfig(db, q, registry, log)
-		h.probes = a.probes(db, q, scheduling.Health)
+		h.probes = a.probes(db, q, scheduling.Health, config.Status)
 		if err := a.openServer(ctx, h, db, registry, log); err != nil {
 			return unlessInterrupted(ctx, err)
 		}
@@ -88,7 +88,7 @@ func (a *app) schedulerCommand() *cobra.Command {
 		return a.withMonitor(log, func(m *monitor) error {
 			return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
 				config := a.schedulerConfig(db, q, m.registry, log)
-				a.openMonitor(m, db, a.probes(db, q, config.Health), log, true)
+				a.openMonitor(m, db, a.probes(db, q, config.Health, nil), log, true)
 				return scheduler.Run(ctx, config)
 			})
 		})
@@ -135,7 +135,7 @@ func (a *app) connectAndWork(ctx context.Context, home string, m *monitor, log *
 			return nil //nolint:nilerr // A stop that was asked for is no failure.
 		}
 		config := a.workerConfig(db, q, m.registry, log, home)
-		a.openMonitor(m, db, a.probes(db, q, nil), log, false)
+		a.openMonitor(m, db, a.probes(db, q, nil, config.Status), log, false)
 		config.Drain, config.Runner = drain, a.confinedRunner(home, log)
 		return worker.Run(ctx, config)
 	})

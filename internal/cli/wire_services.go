@@ -52,7 +52,7 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, registry *metrics.Reg
 			Secrets: db.Secrets, Permanent: store.Permanent,
 		},
 		Queue: q, Languages: a.languages(), Log: log, Metrics: registry.Worker(a.slots), Home: home, Version: version(),
-		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
+		Status: &worker.Status{}, Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
 		Lease: a.lease, LogLimit: a.logLimit, KillGrace: a.killGrace, DrainTimeout: a.drainTimeout,
 		MinFreeMemory: uint64(a.minFreeMemory), MaxLoad: a.maxLoad,
 		Keys: a.keys(), Private: a.privateSettings(), RunAs: a.runAs, Projects: convertAll[models.ProjectName](a.projects),

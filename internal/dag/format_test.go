@@ -69,7 +69,7 @@ func keysOf(t reflect.Type) (lines []string) {
 	case reflect.Struct:
 		var keys []string
 		for field := range t.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
 				keys = append(keys, key)
 			}
 			if field.IsExported() {

@@ -270,16 +270,22 @@ func (o Backfills) Get(ctx context.Context, id models.BackfillID, withDates bool
 
 // Cancel ends a backfill and cancels its open runs.
 func (o Backfills) Cancel(ctx context.Context, id models.BackfillID) (Backfill, error) {
-	_, d, err := o.findBackfill(ctx, id, models.RoleExecute)
+	row, d, err := o.findBackfill(ctx, id, models.RoleExecute)
 	if err != nil {
 		return Backfill{}, err
 	}
 	event := auditEvent{action: "backfill.cancel", project: d.Dag.Project, target: string(d.Dag.ID), detail: fmt.Sprint("backfill ", id)}
-	failure := o.store.Backfills.Cancel(audited(ctx, event), id, models.Causef("the backfill was cancelled by %s", ActorOf(ctx).Name))
-	row, _, err := o.findBackfill(ctx, id, models.RoleExecute)
-	if err != nil {
-		return Backfill{}, err
+	cause := models.Causef("the backfill was cancelled by %s", ActorOf(ctx).Name)
+	failure := o.store.Backfills.Cancel(audited(ctx, event), id, cause)
+	if failure == nil {
+		row.State, row.Reason, row.EndedAt = models.BackfillCancelled, cause.String(), new(o.store.Now())
 	}
-	view, err := o.countBackfill(ctx, row)
-	return view, cmp.Or(err, refuseIf(failure, store.ErrNotFound, Conflict, "backfill %d is %s: only one that is running can be cancelled", id, view.State))
+	view := readBack(backfillView(row), func() (Backfill, error) {
+		stored, _, err := o.findBackfill(ctx, id, models.RoleExecute)
+		if err != nil {
+			return Backfill{}, err
+		}
+		return o.countBackfill(ctx, stored)
+	})
+	return view, refuseIf(failure, store.ErrNotFound, Conflict, "backfill %d is %s: only one that is running can be cancelled", id, view.State)
 }

@@ -14,14 +14,18 @@ import (
 type decision func(plan.RunFacts) (plan.RunPlan, error)
 
 // changeRun applies a decision to a run in one transaction, and returns the run after the change.
-func (o *core) changeRun(ctx context.Context, found *foundRun, event auditEvent, decide decision) (_ RunDetail, err error) {
-	if err = o.store.Runs.Change(audited(ctx, event), found.run.Key, decide); err == nil {
-		found.run, err = o.store.Runs.Get(ctx, found.run.Key)
-	}
+func (o *core) changeRun(ctx context.Context, found *foundRun, event auditEvent, decide decision) (RunDetail, error) {
+	var changed models.DagRun
+	err := o.store.Runs.Change(audited(ctx, event), found.run.Key, func(facts plan.RunFacts) (plan.RunPlan, error) {
+		decided, err := decide(facts)
+		changed = decided.Run
+		return decided, err
+	})
 	if err != nil {
 		return RunDetail{}, refuseIfDeleted(asRefusal(err))
 	}
-	return o.describeRun(ctx, found)
+	found.run = &changed
+	return readBack(RunDetail{Run: found.view(ctx, &changed), Tasks: []Task{}}, func() (RunDetail, error) { return o.describeRun(ctx, found) }), nil
 }
 
 // Effect describes, for a preview, how an action would change one task instance. State is its state before the action.
@@ -122,7 +126,8 @@ func (o *core) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun
 	} else {
 		err = o.store.Runs.ChangeMany(ctx, mapRows(runs, func(run *models.DagRun) models.RunKey { return run.Key }), describe)
 		for i := 0; i < len(runs) && err == nil && how.Latest != nil; i++ {
-			err = o.repinLater(ctx, &d.Dag, runs[i].RunID, nil)
+			// The tasks are cleared already. If the request cannot be stored, they run on the published version.
+			_ = o.repinLater(ctx, &d.Dag, runs[i].RunID, nil)
 		}
 	}
 	return mapRows(runs, func(run *models.DagRun) Rerun { return results[run.Key] }), refuseIfDeleted(asRefusal(err))

@@ -118,8 +118,7 @@ func (o Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag,
 	if !mayRead(ctx, d.Dag.Project) {
 		return o.dagView(d), nil
 	}
-	detail, err := o.Get(ctx, id)
-	return detail.Dag, err
+	return readBack(DagDetail{Dag: o.dagView(d)}, func() (DagDetail, error) { return o.Get(ctx, id) }).Dag, nil
 }
 
 // Delete removes a DAG and all its history, and returns it as it was.

@@ -74,7 +74,7 @@ func (o Pools) Set(ctx context.Context, name models.PoolName, size PoolSize) (Po
 	if err := o.store.Set(audited(ctx, auditEvent{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
 		return Pool{}, refuseIfFromFile(err, name)
 	}
-	return o.find(ctx, name)
+	return readBack(Pool{Name: name, Slots: size.Slots}, func() (Pool, error) { return o.find(ctx, name) }), nil
 }
 
 // Delete removes a pool, and returns it as it was.

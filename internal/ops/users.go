@@ -138,7 +138,7 @@ func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
 	if err := o.store.Create(audited(ctx, auditEvent{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
 		return User{}, refuseIf(err, store.ErrExists, Conflict, "there is a user %s already", row.Name)
 	}
-	return o.Get(ctx, row.Name)
+	return readBack(userView(&row, memberships, grants), func() (User, error) { return o.Get(ctx, row.Name) }), nil
 }
 
 // UserChange changes only the fields that are not nil.
@@ -155,10 +155,15 @@ func (o Users) Update(ctx context.Context, name models.UserName, change UserChan
 	if ActorOf(ctx).Is(name) && change.Disabled != nil && *change.Disabled {
 		return User{}, refuse(Conflict, "you cannot disable yourself: ask another admin")
 	}
+	user, err := o.Get(ctx, name)
+	if err != nil {
+		return User{}, err
+	}
 	if err := o.store.Update(audited(ctx, auditEvent{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
 		return User{}, refuseIfNoUser(err, name)
 	}
-	return o.Get(ctx, name)
+	user.Email, user.Disabled = *cmp.Or(change.Email, &user.Email), *cmp.Or(change.Disabled, &user.Disabled)
+	return user, nil
 }
 
 // Delete removes a user with their roles and tokens, and returns them as they were.

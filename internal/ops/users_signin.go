@@ -121,7 +121,8 @@ func (o Users) SetPassword(ctx context.Context, name models.UserName, request Ne
 	if err := o.store.SetPassword(audited(ctx, auditEvent{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
 		return User{}, refuseIfNoUser(err, name)
 	}
-	return o.Get(ctx, name)
+	user.PasswordHash = hash
+	return readBack(userView(&user, nil, nil), func() (User, error) { return o.Get(ctx, name) }), nil
 }
 
 // checkCurrentPassword keeps someone who has stolen a session or a token from setting the user's password.

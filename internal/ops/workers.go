@@ -70,7 +70,8 @@ func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained
 	if err := needAdmin(ctx); err != nil {
 		return Worker{}, err
 	}
-	if _, err := o.find(ctx, name); err != nil {
+	worker, err := o.find(ctx, name)
+	if err != nil {
 		return Worker{}, err
 	}
 	event := auditEvent{action: "worker.resume", target: string(name)}
@@ -80,5 +81,8 @@ func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained
 	if err := o.store.SetDrained(audited(ctx, event), name, drained); err != nil {
 		return Worker{}, err
 	}
-	return o.find(ctx, name)
+	if worker.Drained = drained; drained && worker.State == models.WorkerActive {
+		worker.State = models.WorkerDraining
+	}
+	return readBack(worker, func() (Worker, error) { return o.find(ctx, name) }), nil
 }

@@ -62,6 +62,7 @@ func (s *State) published(id models.DagID) *dagState {
 }
 
 func (s *State) applyDag(facts *DagFacts) {
+	defer Subject{Dag: facts.Dag.ID}.nameInPanic()
 	d := s.dag(facts.Dag.ID)
 	s.unsubscribe(d)
 	pauseChanged := d.Dag.Paused != facts.Dag.Paused
@@ -100,6 +101,7 @@ func (s *State) dropDag(id models.DagID) {
 }
 
 func (s *State) reviewDag(d *dagState) {
+	defer Subject{Dag: d.Dag.ID}.nameInPanic()
 	s.alarms.remove(d)
 	if d.Graph == nil {
 		return

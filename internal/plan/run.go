@@ -103,6 +103,7 @@ func (r *run) pausedByDag() bool {
 }
 
 func (s *State) reviewRun(r *run) {
+	defer Subject{Run: r.row.Key}.nameInPanic()
 	s.alarms.remove(r)
 	r.dag.runQueue.remove(r)
 	s.watchDeadline(r)

@@ -22,6 +22,7 @@ func (s *State) applyRuns(runs []RunFacts) {
 
 // applyRun builds a run from its rows, and replaces the planner's earlier copy.
 func (s *State) applyRun(facts *RunFacts) {
+	defer Subject{Run: facts.Run.Key}.nameInPanic()
 	if old := s.runs[facts.Run.Key]; old != nil {
 		s.dropRun(old)
 	}

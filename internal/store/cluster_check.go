@@ -4,12 +4,16 @@ import (
 	"context"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/host"
 	"github.com/tideway-scheduler/tideway/internal/outage"
 )
 
 // diskFaultMemory is how long Check reports a write that failed for want of space. It is longer than the pause between
 // two heartbeats or two tries of a failed write, so the report lasts for as long as the fault.
 const diskFaultMemory = 5 * time.Second
+
+// leastFreeBytes is about what one small commit adds to the log of a SQLite database.
+const leastFreeBytes = 64 << 10
 
 // diskFault is a write that failed for want of space.
 type diskFault struct {
@@ -24,6 +28,10 @@ func (s Cluster) Check(ctx context.Context) error {
 		return Outage(fault.err)
 	}
 	if s.Embedded() {
+		// A command such as `tideway why` has made no write of its own that could have failed.
+		if disk, err := host.NewLocal().Disk(s.File()); err == nil && disk.Bytes.Below(leastFreeBytes) {
+			return &outage.Error{Cause: "the database's disk is full: free some space on it"}
+		}
 		// The connection that writes is not used, since it may be busy with a long commit.
 		if _, err := s.ID(ctx); err != nil {
 			return Outage(err)
