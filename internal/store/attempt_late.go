@@ -25,7 +25,7 @@ func (s Attempts) finishLate(ctx context.Context, result *claim.Result) (taken b
 	}
 	err = s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return s.takeLate(tx, result) })
 	if refusal, refused := errors.AsType[plan.TooLateError](err); refused {
-		err = s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return noteLate(tx, result, refusal) })
+		err = s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return s.noteLate(tx, result, refusal) })
 	} else {
 		taken = err == nil
 	}
@@ -113,7 +113,7 @@ func withdrawLater(tx *gorm.DB, key models.AttemptKey) error {
 
 // noteLate adds to an ended attempt's cause, and to its log, that a result came which could not be taken. A result that
 // is reported again is noted only once.
-func noteLate(tx *gorm.DB, result *claim.Result, refusal plan.TooLateError) error {
+func (s *database) noteLate(tx *gorm.DB, result *claim.Result, refusal plan.TooLateError) error {
 	attempt, err := lockAttempt(tx, result.Attempt)
 	if err != nil || attempt.State.Open() {
 		return err
@@ -124,6 +124,7 @@ func noteLate(tx *gorm.DB, result *claim.Result, refusal plan.TooLateError) erro
 		}
 	}
 	note := refusal.Note(result)
+	note.Date = s.Now()
 	cause := attempt.Cause.And(note)
 	if err := tx.Exec("UPDATE attempts SET cause = ?, reason = ? WHERE ?", cause, sentence(cause), isAttempt(result.Attempt)).Error; err != nil {
 		return err
