@@ -14,11 +14,15 @@ import (
 
 // A ledger is one file that tasks append lines to, so its order is the order in which things happened:
 //
-//	EVENT DAG RUN TASK INDEX TRY
+//	EVENT DAG RUN TASK INDEX TRY MICROSECONDS
 //
 // An attempt writes "start" once, "alive" as it goes and "done" if it succeeds. A sensor's check and a job's poll
 // write "alive". Any other event is a fault that the task itself has seen, such as "overlap" for a lock that an
 // earlier attempt still holds.
+
+// longestRun is far more than a run of some seconds takes with all the faults that it may meet. It exposes a run that
+// was stuck until a later fault happened to free it.
+const longestRun = 5 * time.Minute
 
 // dagRules are the limits and dependencies that a DAG's runs must respect. A limit of 0 means none.
 type dagRules struct {
@@ -33,6 +37,10 @@ type taskRules struct {
 	pool  string
 	// mayFail is set for an external job, whose outcome is unknown if its submit was interrupted.
 	mayFail bool
+	// failures is how many attempts may fail by the task's own doing.
+	failures int
+	// outputs is set for a task that writes to $TIDEWAY_OUTPUT.
+	outputs bool
 	// uncounted is set for a task that does not count towards max_active_tasks: a sensor, or a task of a sub-DAG.
 	uncounted bool
 }
@@ -56,36 +64,44 @@ type span struct{ first, last int }
 
 type attemptSpan struct {
 	span
-	try           int
-	started, done bool
+	try     int
+	started bool
+	// doneAt is zero unless the attempt wrote "done".
+	doneAt time.Time
 }
 
 type ledger struct {
 	attempts map[instanceName][]*attemptSpan
 	runs     map[runName]span
+	lines    int
 	faults   []string
+}
+
+func newLedger() *ledger {
+	return &ledger{attempts: map[instanceName][]*attemptSpan{}, runs: map[runName]span{}}
 }
 
 func (l *ledger) fault(format string, args ...any) {
 	l.faults = append(l.faults, fmt.Sprintf(format, args...))
 }
 
-func readLedger(lines []string) *ledger {
-	l := &ledger{attempts: map[instanceName][]*attemptSpan{}, runs: map[runName]span{}}
-	for at, line := range lines {
-		var event string
-		var name instanceName
-		var try int
-		if _, err := fmt.Sscan(line, &event, &name.dag, &name.run, &name.task, &name.index, &try); err != nil {
-			l.fault("unreadable: %q", line)
-			continue
-		}
-		l.add(at, event, name, try)
+// read takes in the ledger's next line.
+func (l *ledger) read(line string) {
+	var (
+		event        string
+		name         instanceName
+		try          int
+		microseconds int64
+	)
+	if _, err := fmt.Sscan(line, &event, &name.dag, &name.run, &name.task, &name.index, &try, &microseconds); err != nil {
+		l.fault("unreadable: %q", line)
+		return
 	}
-	return l
+	l.add(l.lines, event, name, try, time.UnixMicro(microseconds))
+	l.lines++
 }
 
-func (l *ledger) add(at int, event string, name instanceName, try int) {
+func (l *ledger) add(at int, event string, name instanceName, try int, when time.Time) {
 	run, known := l.runs[name.runName]
 	if !known {
 		run.first = at
@@ -107,7 +123,7 @@ func (l *ledger) add(at int, event string, name instanceName, try int) {
 	case event == "start":
 		attempt.started = true
 	case event == "done":
-		attempt.done = true
+		attempt.doneAt = when
 	case event != "alive":
 		l.fault("%s: %v try %d", event, name, try)
 	}
@@ -120,6 +136,9 @@ func (l *ledger) check(r rules, runs []ops.Run) []string {
 	for _, run := range runs {
 		if run.State != models.RunSuccess {
 			l.fault("unfinished: run %s of %s is %s %s", run.RunID, run.DagID, run.State, run.Reason)
+		}
+		if run.StartedAt != nil && run.EndedAt != nil && run.EndedAt.Sub(*run.StartedAt) > longestRun {
+			l.fault("stuck: run %s of %s took %s", run.RunID, run.DagID, run.EndedAt.Sub(*run.StartedAt))
 		}
 		for task, rule := range r.dags[string(run.DagID)].tasks {
 			if _, done := l.outcome(runName{string(run.DagID), string(run.RunID)}, task, rule); !done {
@@ -140,7 +159,7 @@ func (l *ledger) outcome(run runName, task string, rule taskRules) (last int, do
 			continue
 		}
 		newest := attempts[len(attempts)-1]
-		last, done = max(last, newest.last), done && newest.done
+		last, done = max(last, newest.last), done && !newest.doneAt.IsZero()
 	}
 	return last, done || rule.mayFail
 }
@@ -215,18 +234,4 @@ func checkTicks(runs []ops.Run, first, last time.Time) (faults []string) {
 		}
 	}
 	return faults
-}
-
-// summary counts the runs, tasks and attempts, for the test's log.
-func (l *ledger) summary() string {
-	var attempts, repeated int
-	for _, tries := range l.attempts {
-		attempts += len(tries)
-		for _, attempt := range tries[:len(tries)-1] {
-			if attempt.done {
-				repeated++
-			}
-		}
-	}
-	return fmt.Sprintf("%d runs, %d tasks, %d attempts, of which %d were lost after their last line", len(l.runs), len(l.attempts), attempts, repeated)
 }

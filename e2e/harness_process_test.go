@@ -32,6 +32,11 @@ type process struct {
 // spawn starts a command in a process group of its own, as a shell would.
 func (s *site) spawn(args ...string) *process {
 	s.t.Helper()
+	return s.spawnCommand(s.command(args...), args)
+}
+
+func (s *site) spawnCommand(cmd *exec.Cmd, args []string) *process {
+	s.t.Helper()
 	log, err := os.CreateTemp(s.path("logs"), "")
 	require.NoError(s.t, err)
 	defer log.Close()
@@ -39,7 +44,7 @@ func (s *site) spawn(args ...string) *process {
 	require.NoError(s.t, err)
 	defer traced.Close()
 
-	p := &process{site: s, args: args, cmd: s.command(args...), ended: make(chan struct{}), tracer: tracer, logPath: log.Name()}
+	p := &process{site: s, args: args, cmd: cmd, ended: make(chan struct{}), tracer: tracer, logPath: log.Name()}
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	p.cmd.ExtraFiles = append(make([]*os.File, tracerFD-3), traced)
 	require.NoError(s.t, p.cmd.Start())
@@ -127,4 +132,11 @@ func processState(pid int) string {
 		return rest[:1]
 	}
 	return ""
+}
+
+// renameLog gives the log a name that tells it from the logs of the site's other processes.
+func (p *process) renameLog(name string) {
+	path := p.site.path("logs", name)
+	require.NoError(p.site.t, os.Rename(p.logPath, path))
+	p.logPath = path
 }

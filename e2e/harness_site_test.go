@@ -26,6 +26,9 @@ const (
 	shortLease = 4 * time.Second
 	longLease  = "1h"
 
+	// logsShown is how many of its last processes a failed test shows the logs of.
+	logsShown = 12
+
 	activeLine        = "this scheduler is active"
 	standbyLine       = "standing by"
 	workerStartedLine = "worker started"
@@ -119,7 +122,7 @@ func (s *site) tearDown() {
 		return
 	}
 	s.t.Logf("events: %.3000q", strings.Join(s.events(), ", "))
-	for _, p := range s.processes {
+	for _, p := range s.processes[max(0, len(s.processes)-logsShown):] {
 		log := p.log()
 		s.t.Logf("%s:\n%s", p, log[max(0, len(log)-4000):])
 	}
@@ -139,8 +142,10 @@ func (s *site) write(path, content string) {
 func (s *site) writeDag(id, content string) { s.write("dags/"+id+".yaml", content) }
 
 // command returns a tideway command. It runs in an empty folder, so a process finds the DAGs only through --dags.
-func (s *site) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
+func (s *site) command(args ...string) *exec.Cmd { return s.commandOf(binary, args...) }
+
+func (s *site) commandOf(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = s.path("empty"), s.env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL, Credential: s.user}
 	return cmd

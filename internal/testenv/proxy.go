@@ -16,7 +16,7 @@ type Proxy struct {
 	// Address is the host and port on loopback that clients connect to.
 	Address string
 
-	target string
+	target atomic.Pointer[string]
 	// silent is shared by all connections that were accepted since the last Heal.
 	silent atomic.Pointer[atomic.Bool]
 }
@@ -26,7 +26,8 @@ func NewProxy(tb testing.TB, address string) *Proxy {
 	tb.Helper()
 	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
 	require.NoError(tb, err)
-	p := &Proxy{Address: listener.Addr().String(), target: address}
+	p := &Proxy{Address: listener.Addr().String()}
+	p.Redirect(address)
 	p.silent.Store(new(atomic.Bool))
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -59,12 +60,15 @@ func (p *Proxy) Heal() {
 	}
 }
 
+// Redirect sends new connections to another address, as a load balancer does after a failover.
+func (p *Proxy) Redirect(address string) { p.target.Store(&address) }
+
 func (p *Proxy) serve(ctx context.Context, client net.Conn, silent *atomic.Bool) {
 	if silent.Load() {
 		forward(ctx, client, nil, silent)
 		return
 	}
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", *p.target.Load())
 	if err != nil {
 		_ = client.Close()
 		return
