@@ -139,3 +139,16 @@ func TestClearingARangeTakesTheNewestRunOfEachDateOrNone(t *testing.T) {
 		w.expect(on("d", "2026-01-02"), "success: a=success*2 b=skipped")
 	})
 }
+
+func TestCancellingALargeBackfillEndsAllItsRuns(t *testing.T) {
+	scenario(t, `{schedule: "* * * * *", paused: true, max_active_runs: 120, tasks: {a: {run: until go}}}`, func(w *world) {
+		dates := ops.DateRange{From: "2026-01-05T08:00:00Z", To: "2026-01-05T09:59:00Z"}
+		backfill := got(w.ops.Backfills.Create(w.ctx, "d", ops.NewBackfill{DateRange: dates})).must(w)
+		w.settle()
+		got(w.ops.Backfills.Cancel(w.ctx, backfill.ID)).must(w)
+		w.settle()
+		cancelled := w.runs(ops.RunQuery{State: models.RunCancelled})
+		assert.Len(w, cancelled, 120)
+		assert.Equal(w, cancelled[119].Reason, cancelled[0].Reason)
+	})
+}

@@ -106,6 +106,25 @@ tasks:
 	})
 }
 
+func TestTheForecastSharesSlotsAsTheSchedulerDoes(t *testing.T) {
+	const dags = `{id: big, tasks: {each: {for_each: "{{ 1..24 }}", run: take 2m}}}
+---
+{id: small, schedule: "*/10 * * * *", end_date: 2026-01-05T10:50, tasks: {a: {run: take 1m}, b: {depends_on: a, run: take 1m}}}`
+	scenario(t, dags, func(w *world) {
+		w.start("big")
+		w.live(15)
+		w.start("big")
+		w.live(1)
+		f := w.forecast(1)
+		assert.Equal(w, []string{"big 10:45-10:59", "small 10:50-10:53"}, timeline(f))
+
+		w.live(15)
+		for i, id := range []models.DagID{"big", "small"} {
+			assert.Equal(w, clock(f.Runs[i].End), clock(w.run(on(id, "latest")).EndedAt), id)
+		}
+	})
+}
+
 func TestTheForecastRemembersAConditionThatCancelledItsTask(t *testing.T) {
 	const flow = `nodes:
   - {name: a, type: command, config: {command: take 1m}}

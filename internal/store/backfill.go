@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -13,6 +14,12 @@ import (
 
 // isTick selects scheduled and backfill runs. It matches the partial unique index that allows one such run per tick.
 const isTick = "kind IN ('scheduled', 'backfill')"
+
+// A backfill's transactions are kept short, since the scheduler's passes may have to wait for them.
+const (
+	runsPerTransaction      = 100
+	instancesPerTransaction = 2000
+)
 
 // Create stores a backfill with its dates, and sets its id. It fails with ErrExists if the DAG already has a running
 // backfill, and with a plan.LockedError if the DAG is locked.
@@ -101,10 +108,27 @@ func (s *database) cancelBackfill(tx *gorm.DB, id models.BackfillID, cause *mode
 	}
 	var open []models.RunKey
 	err := tx.Model(&models.DagRun{}).Where(openRun+" AND backfill = ?", id).Order("run_key").Clauses(forUpdate).Pluck("run_key", &open).Error
-	for i := 0; i < len(open) && err == nil; i++ {
+	atOnce := min(len(open), runsPerTransaction)
+	for i := 0; i < atOnce && err == nil; i++ {
 		err = s.changeRun(tx, open[i], func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, cause, s.Now()) })
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return leaveCancelToScheduler(tx, open[atOnce:], cause)
+}
+
+// leaveCancelToScheduler only marks runs as being cancelled. The scheduler stops and ends them over many passes, while
+// doing so here would make every DAG wait for one long transaction.
+func leaveCancelToScheduler(tx *gorm.DB, runs []models.RunKey, cause *models.Cause) error {
+	for batch := range slices.Chunk(runs, batchSize) {
+		err := tx.Exec("UPDATE dag_runs SET ending = ?, cause = ?, reason = ?, revision = revision + 1 WHERE run_key IN ? AND ending = ''",
+			models.RunCancelled, cause, sentence(cause), batch).Error
+		if err != nil {
+			return err
+		}
+	}
+	return recordChange(tx, mapRows(runs, func(key *models.RunKey) change { return change{Kind: runChanged, RunKey: *key} })...)
 }
 
 func (s *database) endBackfill(tx *gorm.DB, id models.BackfillID, state models.BackfillState, reason string) error {
@@ -115,7 +139,7 @@ func (s *database) endBackfill(tx *gorm.DB, id models.BackfillID, state models.B
 // all have finished. It reports whether it stopped early to keep the transaction short. The backfill of a DAG that is
 // locked or unreadable waits.
 func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d *plan.DagFacts) (more bool, err error) {
-	const datesPerTransaction = 100
+	datesPerTransaction := min(runsPerTransaction, 1+instancesPerTransaction/max(1, len(d.Graph.Tasks)))
 	s := t.store
 	var open int64
 	// The open runs can be counted outside the transaction, since only this method adds runs to the backfill.
