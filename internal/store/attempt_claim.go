@@ -77,8 +77,8 @@ func (s Attempts) claimedRun(ctx context.Context, key models.RunKey, revision in
 }
 
 // Finish records an attempt's result together with its last log chunks. It returns false if the worker's claim is no
-// longer valid, because the attempt was marked as lost, was deleted, or has had its result recorded already. A success
-// is accepted even for a lost attempt, unless the run has acted on the loss.
+// longer valid, because the attempt was marked as lost, was deleted, or has had its result recorded already. A late
+// result is still taken where that saves work, and is otherwise noted on the attempt: see finishLate.
 func (s Attempts) Finish(ctx context.Context, result claim.Result, log ...models.LogChunk) (stands bool, err error) {
 	finish := func(tx *gorm.DB) error {
 		if err := appendLog(tx, log); err != nil {
@@ -92,7 +92,7 @@ func (s Attempts) Finish(ctx context.Context, result claim.Result, log ...models
 	} else {
 		err = db.Transaction(finish)
 	}
-	if err == nil && !stands && result.State == models.AttemptSuccess {
+	if err == nil && !stands {
 		stands, err = s.finishLate(ctx, &result)
 	}
 	if err != nil {
