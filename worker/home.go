@@ -188,7 +188,8 @@ func (h *home) close() {
 
 // remove deletes the folder of an attempt or of a sticky run.
 func (w *worker) remove(dir string) {
-	if err := runner.RemoveAll(dir); err != nil {
+	// A read-only disk is logged once, when the worker steps aside. The next start removes what is left.
+	if err := awaitDescriptors(func() error { return runner.RemoveAll(dir) }); err != nil && !isOneOf(err, syscall.EROFS) {
 		w.Log.Warn("cannot remove a task's files", zap.Error(err))
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -83,19 +82,14 @@ func (a *attempt) isChoice(outputs models.JSON) bool {
 // maxSmallFile bounds the files of a task that the worker reads into memory, such as outputs or the text of a query.
 const maxSmallFile = 16 << 20
 
-// descriptorWait is how long readSmallFile waits while the worker is out of file descriptors.
-const descriptorWait = 10 * time.Second
-
 // readSmallFile refuses what is not a regular file. A task could put a pipe there and never write to it, or a link to
 // a file that only the worker may read.
 func readSmallFile(path string) ([]byte, error) {
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOFOLLOW
-	file, err := os.OpenFile(path, flags, 0)
-	// The file holds the result of finished work, which is worth a wait for a free descriptor.
-	for giveUpAt := time.Now().Add(descriptorWait); isOutOfDescriptors(err) && time.Now().Before(giveUpAt); {
-		time.Sleep(outputPoll)
-		file, err = os.OpenFile(path, flags, 0)
-	}
+	var file *os.File
+	err := awaitDescriptors(func() (err error) {
+		file, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
+		return err
+	})
 	if errors.Is(err, syscall.ELOOP) {
 		return nil, errors.New("it is a link, and must be a regular file")
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/host"
 	"github.com/tideway-scheduler/tideway/internal/outage"
@@ -113,7 +114,7 @@ func (w *worker) findShortage(s scrutiny) *outage.Error {
 	case s.lacks(w.host.Memory(), reserveMemory):
 		return noMemory
 	}
-	if shortage := cmp.Or(w.checkFolder(homeFolder, w.home.dir, s), homeFolder.shortage(w.home.check())); shortage != nil {
+	if shortage := cmp.Or(homeFolder.shortage(w.home.check()), w.checkFolder(homeFolder, w.home.dir, s)); shortage != nil {
 		return shortage
 	}
 	if w.changedUser.Load() {
@@ -156,3 +157,14 @@ func isOneOf(err error, numbers ...syscall.Errno) bool {
 func isOutOfSpace(err error) bool { return isOneOf(err, syscall.ENOSPC, syscall.EDQUOT) }
 
 func isOutOfDescriptors(err error) bool { return isOneOf(err, syscall.EMFILE, syscall.ENFILE) }
+
+// awaitDescriptors repeats a call for some seconds while it fails for lack of a file descriptor. It serves the calls
+// that finish an attempt, which cannot be handed back any more.
+func awaitDescriptors(call func() error) error {
+	const pause, longest = 100 * time.Millisecond, 10 * time.Second
+	err := call()
+	for giveUpAt := time.Now().Add(longest); isOutOfDescriptors(err) && time.Now().Before(giveUpAt); err = call() {
+		time.Sleep(pause)
+	}
+	return err
+}

@@ -105,7 +105,7 @@ func (s *spool) begin() {
 		s.file, err = os.OpenFile(filepath.Join(s.dir, spoolFile), os.O_CREATE|os.O_RDWR, 0o600)
 	}
 	if err != nil {
-		s.w.Log.Warn("cannot keep a task's output on disk, so some of it is dropped if the database is away too", zap.Error(err))
+		s.w.Log.Debug("cannot keep a task's output on disk, so some of it is dropped if the database is away too", zap.Error(err))
 	}
 	var ctx context.Context
 	ctx, s.stopShipper = context.WithCancel(s.w.reporting)

@@ -102,6 +102,17 @@ func TestSpoolKeepsHeadAndTailPastTheLimit(t *testing.T) {
 	assert.Equal(t, "a50 _3900 d50", f.stored())
 }
 
+func TestTheLogReachesTheDatabaseWithoutADisk(t *testing.T) {
+	f := newClaimFixture(t)
+	f.reporting = t.Context()
+	require.NoError(t, os.Remove(f.log.dir))
+	f.print("a", 30)
+	f.print("b", 30)
+	f.print("c", 20)
+	f.report(t.Context(), f.log, f.success)
+	assert.Equal(t, "a30 b30 c20", f.stored())
+}
+
 func TestRingKeepsTheLastBytesInBoundedMemory(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := ring{size: rapid.IntRange(1, 16).Draw(t, "size")}
