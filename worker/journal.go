@@ -70,7 +70,6 @@ func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 	log.keep(result)
 	log.close()
 	defer log.file.Close()
-	defer log.syncer.Wait()
 	err := w.persist(ctx, func(ctx context.Context) error {
 		// A disk that has refused the journal may take it while the database is away.
 		log.keep(result)
@@ -84,10 +83,12 @@ func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 	if isRefused(err) {
 		err = w.reportRefused(ctx, result, err)
 	}
-	if err == nil {
-		log.reported.Store(true)
-		w.remove(log.dir)
+	if err != nil {
+		log.syncer.Wait()
+		return
 	}
+	log.reported.Store(true)
+	w.remove(log.dir)
 }
 
 // reportRefused handles the refusal of an attempt's log or result. An attempt without a result is about to be called
