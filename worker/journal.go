@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/claim"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -70,14 +72,22 @@ func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 	log.keep(result)
 	log.close()
 	defer log.file.Close()
-	err := w.persist(ctx, func(ctx context.Context) error {
+	// The task's own files may be what fills the disk of an embedded database, so they cannot wait until it has the
+	// result. What cannot be removed here is tried again, and logged, with the rest of the folder.
+	makeRoom := sync.OnceFunc(func() { _ = runner.RemoveWorkspace(log.dir) })
+	err := w.persist(ctx, func(ctx context.Context) (err error) {
+		defer func() {
+			if err != nil {
+				makeRoom()
+			}
+		}()
 		// A disk that has refused the journal may take it while the database is away.
 		log.keep(result)
 		// The last chunk of the log is sent together with the result, which saves most tasks a commit.
 		if err := log.ship(ctx, result != nil); err != nil || result == nil {
 			return err
 		}
-		_, err := w.DB.Attempts.Finish(ctx, *result, log.unsent...)
+		_, err = w.DB.Attempts.Finish(ctx, *result, log.unsent...)
 		return err
 	})
 	if isRefused(err) {

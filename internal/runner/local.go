@@ -64,7 +64,7 @@ func (l *Local) Prepare(task Task) (_ *Workspace, err error) {
 		return nil, fmt.Errorf("worker %s cannot confine tasks, since %w, so it runs none of an uploaded project: "+
 			"give it --run-as, or --confine off if every author may read all secrets", l.worker, l.cannotConfine)
 	}
-	space := &Workspace{Scratch: filepath.Join(task.Dir, "task"), Env: slices.Clone(l.Env)}
+	space := &Workspace{Scratch: filepath.Join(task.Dir, scratchDir), Env: slices.Clone(l.Env)}
 	if task.User != nil {
 		if err := l.setUser(space, *task.User); err != nil {
 			return nil, fmt.Errorf("run_as: %w", err)

@@ -109,6 +109,17 @@ func (w *Workspace) AddFolder(dir string) error {
 	})
 }
 
+// scratchDir is the name of Workspace.Scratch within Task.Dir.
+const scratchDir = "task"
+
+// RemoveWorkspace deletes all that a task has written below the Dir of its claim, and leaves the worker's files there.
+func RemoveWorkspace(dir string) (err error) {
+	if outside, ours := followReachable(dir); ours {
+		err = RemoveAll(outside)
+	}
+	return errors.Join(err, RemoveAll(filepath.Join(dir, scratchDir)))
+}
+
 // RemoveAll deletes a folder that tasks have used, whatever they have done to it, and its ReachableDir.
 func RemoveAll(dir string) (err error) {
 	if outside, ours := followReachable(dir); ours {
