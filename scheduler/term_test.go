@@ -124,7 +124,7 @@ func (w *world) awaitLeader(host string) {
 
 func (w *world) awaitFault(kind models.SchedulerFaultKind) {
 	w.Helper()
-	w.await("the fault is "+string(kind), func() bool { return got(w.store.Cluster.SchedulerFault(w.ctx)).value.Kind == kind })
+	w.await("the fault is "+string(kind), func() bool { return got(w.store.Cluster.SchedulerStatus(w.ctx)).value.Fault.Kind == kind })
 }
 
 func (w *world) awaitSuccess(ref ops.RunRef) {
@@ -202,7 +202,7 @@ func TestASchedulerWithoutItsQueueSaysSoAndIsRelievedOnlyByOneThatHasIt(t *testi
 	second := startLive(t, url, "second", cutOff)
 	w.await("the standby is not ready", func() bool { return second.Health.Ready() != nil })
 	w.awaitFault(models.SchedulerQueueDown)
-	assert.Contains(t, got(w.store.Cluster.SchedulerFault(w.ctx)).must(w).Cause, "Redis is full")
+	assert.Contains(t, got(w.store.Cluster.SchedulerStatus(w.ctx)).must(w).Fault.Cause, "Redis is full")
 	assert.NoError(t, first.Health.Alive())
 	assert.Equal(t, "first", got(w.store.Cluster.ActiveScheduler(w.ctx)).must(w))
 

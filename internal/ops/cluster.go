@@ -64,11 +64,12 @@ func (o Cluster) Ready(ctx context.Context) error {
 // noScheduler returns a message for the user if no scheduler is running or the scheduler cannot start tasks, and
 // otherwise "". The message is only a hint, so a failed query is ignored.
 func (o *core) noScheduler(ctx context.Context) string {
-	if fault, _ := o.store.Cluster.SchedulerFault(ctx); fault.Kind != "" && fault.Kind != models.SchedulerFolderDown {
-		return fault.Cause
-	}
-	if host, err := o.store.Cluster.ActiveScheduler(ctx); err == nil && host == "" {
+	switch status, err := o.store.Cluster.SchedulerStatus(ctx); {
+	case status.Fault.Kind != "" && status.Fault.Kind != models.SchedulerFolderDown:
+		return status.Fault.Cause
+	case err == nil && status.Host == "":
 		return "no scheduler is running"
+	default:
+		return ""
 	}
-	return ""
 }

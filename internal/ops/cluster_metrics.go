@@ -41,8 +41,7 @@ func samplesOf(rows []store.Count) []metrics.Sample {
 }
 
 func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) error {
-	host, hostErr := o.store.Cluster.ActiveScheduler(ctx)
-	fault, faultErr := o.store.Cluster.SchedulerFault(ctx)
+	status, statusErr := o.store.Cluster.SchedulerStatus(ctx)
 	pools, poolsErr := o.store.Pools.List(ctx)
 	workers, workersErr := o.store.Workers.List(ctx)
 	attempts, attemptsErr := o.store.Attempts.Open(ctx)
@@ -50,7 +49,7 @@ func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) e
 	for _, state := range []models.NotificationState{models.NotificationPending, models.NotificationFailed} {
 		cluster.Notifications = append(cluster.Notifications, metrics.Sample{State: string(state), Count: notifications[state]})
 	}
-	cluster.HasScheduler, cluster.SchedulerFault = host != "", fault.Kind
+	cluster.HasScheduler, cluster.SchedulerFault = status.Host != "", status.Fault.Kind
 	used := slotsUsed(attempts)
 	for _, pool := range pools {
 		cluster.PoolSlotsUsed = append(cluster.PoolSlotsUsed, metrics.Sample{Name: string(pool.Name), Count: used[pool.Name]})
@@ -78,5 +77,5 @@ func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) e
 			cluster.Queued = append(cluster.Queued, metrics.Sample{Name: string(a.Queue), Count: 1})
 		}
 	}
-	return cmp.Or(hostErr, faultErr, poolsErr, workersErr, attemptsErr, notificationsErr)
+	return cmp.Or(statusErr, poolsErr, workersErr, attemptsErr, notificationsErr)
 }

@@ -92,16 +92,25 @@ func (t *Term) RecordFault(ctx context.Context, fault models.SchedulerFault) err
 	return wrap(result.Error, "record the scheduler's fault")
 }
 
-// SchedulerFault returns the fault of the scheduler that holds the lease or held it last. It is zero if there is none.
-func (s Cluster) SchedulerFault(ctx context.Context) (models.SchedulerFault, error) {
-	query := s.read(ctx).Raw("SELECT fault_kind AS kind, fault_cause AS cause FROM scheduler_lease WHERE fault_until >= ?", s.dialect.clock(0))
-	return scan[models.SchedulerFault](query, "read the scheduler's fault")
+// SchedulerStatus is what the lease says of the scheduler that holds it, or that held it last.
+type SchedulerStatus struct {
+	// Host is "" unless the lease is valid.
+	Host  string
+	Fault models.SchedulerFault `gorm:"embedded"`
+}
+
+func (s Cluster) SchedulerStatus(ctx context.Context) (SchedulerStatus, error) {
+	now := s.dialect.clock(0)
+	return scan[SchedulerStatus](s.read(ctx).Raw(`
+		SELECT CASE WHEN expires_at >= ? THEN host ELSE '' END AS host,
+			CASE WHEN fault_until >= ? THEN fault_kind ELSE '' END AS kind, CASE WHEN fault_until >= ? THEN fault_cause ELSE '' END AS cause
+		FROM scheduler_lease`, now, now, now), "read the scheduler's lease")
 }
 
 // ActiveScheduler returns the host of the scheduler that holds a valid lease, or "" if none does.
 func (s Cluster) ActiveScheduler(ctx context.Context) (string, error) {
-	query := s.read(ctx).Raw("SELECT host FROM scheduler_lease WHERE expires_at >= ?", s.dialect.clock(0))
-	return scan[string](query, "read the scheduler's lease")
+	status, err := s.SchedulerStatus(ctx)
+	return status.Host, err
 }
 
 // transact runs change in a transaction during which no other scheduler can take over. It fails with ErrLeaseLost if

@@ -48,12 +48,12 @@ func (e Explainer) Cluster(ctx context.Context) (Answer, error) {
 }
 
 func (e Explainer) schedulerFault(ctx context.Context) ([]Reason, error) {
-	fault, faultErr := e.Store.Cluster.SchedulerFault(ctx)
-	if fault.Kind != "" {
-		return []Reason{{Text: fault.Cause}}, nil
+	status, err := e.Store.Cluster.SchedulerStatus(ctx)
+	if status.Fault.Kind != "" {
+		return []Reason{{Text: status.Fault.Cause}}, nil
 	}
-	if host, err := e.Store.Cluster.ActiveScheduler(ctx); host != "" || cmp.Or(faultErr, err) != nil {
-		return nil, cmp.Or(faultErr, err)
+	if status.Host != "" || err != nil {
+		return nil, err
 	}
 	return []Reason{{Text: "no scheduler is running", Remedy: "start `tideway standalone`, or `tideway scheduler`, on this database", noScheduler: true}}, nil
 }

@@ -17,7 +17,7 @@ func TestWhatHoldsUpEveryDagComesFirst(t *testing.T) {
 		whole := func() string { return must(explainer(e).Cluster(e.Ctx))(e).Summary }
 		e.Deploy("p", "d.yaml", "tasks: {a: {run: x}}")
 		assert.Contains(e, whole(), "no scheduler is running")
-		term := storetest.Lead(e, e.Store)
+		storetest.Lead(e, e.Store)
 		assert.Contains(e, whole(), "no worker takes tasks")
 		e.AddWorker(1)
 		assert.Equal(e, "Tideway is working, with a scheduler and 1 worker.", whole())
@@ -33,6 +33,7 @@ func TestWhatHoldsUpEveryDagComesFirst(t *testing.T) {
 		require.NoError(e, e.Store.Workers.SetOverload(e.Ctx, &worker, "Redis is full"))
 		expectEverywhere("takes no task: Redis is full")
 
+		term := storetest.Lead(e, e.Store)
 		require.NoError(e, term.RecordFault(e.Ctx, models.SchedulerFault{Kind: models.SchedulerStuck, Cause: "the scheduler is stuck"}))
 		require.NoError(e, term.Resign(e.Ctx))
 		expectEverywhere("the scheduler is stuck")
