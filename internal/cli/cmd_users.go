@@ -98,7 +98,8 @@ func (a *app) createUserCommand() *cobra.Command {
 		}
 		link, err := a.createLink(ctx, c, args[0])
 		if created.Link = link.URL; err != nil {
-			return err
+			a.note("Their sign-in link could not be made (%v). Make one with `tideway users link %s`.", err, created.Name)
+			return a.showLine(created, "User %s is created.", created.Name)
 		}
 		return a.showLine(created, "User %s is created. This link signs them in once, within a day: %s", created.Name, link.URL)
 	})

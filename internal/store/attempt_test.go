@@ -159,7 +159,7 @@ func TestAnAttemptOfACorruptDagIsClaimedWithTheError(t *testing.T) {
 	s = storetest.Open(t, options)
 	claimed, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "token")
 	require.NoError(t, err, "a worker would repeat the claim for ever")
-	assert.ErrorContains(t, claimed.GraphError, "DAG d: decode DAG")
+	assert.ErrorContains(t, claimed.GraphError, "stored version is damaged")
 }
 
 func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {

@@ -48,7 +48,12 @@ func TestMigrationCarriesOverTheDagsOfTheFirstRelease(t *testing.T) {
 			_, err := db.Exec(insertLikeFirstRelease, id, compiled)
 			require.NoError(t, err)
 		}
+		_, err := db.Exec(insertLikeFirstRelease, "damaged", "{")
+		require.NoError(t, err)
 		s := storetest.Open(t, store.Options{URL: url})
+		damaged, err := s.Versions.Graph(t.Context(), "damaged")
+		require.NoError(t, err)
+		assert.Error(t, damaged.Unreadable)
 
 		for _, entry := range today.Dags {
 			id, want := entry.DAG.ID, *entry.DAG
@@ -65,7 +70,7 @@ func TestMigrationCarriesOverTheDagsOfTheFirstRelease(t *testing.T) {
 			assert.Equal(t, before, withoutAddedKeys(after), "a worker of the release must read what it read before")
 		}
 
-		_, err := db.Exec(insertLikeFirstRelease, "late", released["sales"])
+		_, err = db.Exec(insertLikeFirstRelease, "late", released["sales"])
 		assert.Error(t, err, "a version that the migration has missed would be misread")
 	})
 }
