@@ -43,7 +43,8 @@ func (c *chaos) check(reached time.Time) {
 		attempts += len(spans)
 	}
 	c.t.Logf("faults:\n%s", tabulate(recoveries))
-	c.t.Logf("seed %d: %d tasks in %d runs took %d attempts and %s", *chaosSeed, len(c.ledger.attempts), len(runs), attempts, time.Since(c.began).Round(time.Second))
+	c.t.Logf("seed %d: %d tasks in %d runs went through %d faults, and took %d attempts and %s",
+		*chaosSeed, len(c.ledger.attempts), len(runs), c.played, attempts, time.Since(c.began).Round(time.Second))
 	c.t.Logf("slowest recovery: %s", recoveries[0])
 	c.t.Logf("work done twice: %d stopped between the task's last line and the sync of its result, %d kept but delivered after a later claim, "+
 		"%d with outputs on a full disk, %d for no good reason",

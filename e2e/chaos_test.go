@@ -26,7 +26,7 @@ const (
 	// burst is how many faults strike in close succession, before the test waits for their share of the tasks.
 	burst = 20
 	// longestGap is the most time between two faults of a burst, unless their targets are still suffering.
-	longestGap = time.Second
+	longestGap = 2 * time.Second
 	// holdBackAfter is how long a part may take to recover before no more faults strike. New faults would restart its
 	// clock, and so hide that it is stuck.
 	holdBackAfter = resumeWithin / 2
@@ -68,7 +68,9 @@ type chaos struct {
 	strikes, unresolved []*strike
 	suffering           map[*target]*ongoing
 	stepping            sync.WaitGroup
-	reportedAt          time.Time
+	// played counts the faults, which the steps of the upgrade are not.
+	played     int
+	reportedAt time.Time
 }
 
 // ongoing is a fault that has a step left.
@@ -117,7 +119,7 @@ func (c *chaos) until(what string, condition func() bool) {
 		c.unresolved = slices.DeleteFunc(c.unresolved, c.resolved)
 		if time.Since(c.reportedAt) > reportEvery {
 			c.reportedAt = time.Now()
-			c.t.Logf("%s: %d tasks, %d faults", time.Since(c.began).Round(time.Second), len(c.ledger.attempts), len(c.strikes))
+			c.t.Logf("%s: %d tasks, %d faults", time.Since(c.began).Round(time.Second), len(c.ledger.attempts), c.played)
 		}
 		if condition() {
 			return
@@ -240,6 +242,7 @@ func (c *chaos) choose(cards []card, turn int) (int, *target) {
 }
 
 func (c *chaos) play(card card, t *target) {
+	c.played++
 	entry := c.logStrike(card.name, t, card.harm)
 	c.suffering[t] = &ongoing{strike: entry, next: card.begin(t), due: time.Now().Add(card.lasts), lingers: card.lingers}
 }
