@@ -40,7 +40,7 @@ tasks:
     cmd: bash scripts/dev.sh
 
   chaos:
-    desc: Kill, freeze and restart the parts of a real cluster at work, and check its ledger (SEED, TASKS, FAULTS)
+    desc: Upgrade a real cluster at work, strike it with kills, partitions, failovers and full disks, and check its ledger (SEED, TASKS, FAULTS)
     env: {TIDEWAY_TEST_REQUIRE_SERVERS: "1"}
     cmd: >-
       go test ./e2e -run '^TestChaos$' -v -count 1 -timeout 0
