@@ -115,7 +115,7 @@ func (s *settings) defineFlags() {
 	f.StringSliceVar(&s.projects, "projects", nil, "the only `PROJECTS` whose tasks may run here (default: all)")
 	f.Var(newDuration(&s.lease, "1m", time.Second), "lease", "how long the worker may be cut off before its tasks are killed and called lost")
 	f.Var(newDuration(&s.drainTimeout, "1h", 0), "drain-timeout", "how long tasks may go on after SIGTERM")
-	f.Var(newSize(&s.minFreeMemory, "", 0), "min-free-memory", "take no task while the host has less memory available, as in 2GiB")
+	f.Var(newSize(&s.minFreeMemory, "", 0), "min-free-memory", "take no task while the host or container has less memory available, as in 2GiB")
 	f.Var(newLoadAverage(&s.maxLoad), "max-load", "take no task while the host's one-minute load average is higher")
 	f.Var(newDuration(&s.killGrace, "5s", 0), "kill-grace", "the time between a task's SIGTERM and SIGKILL")
 	f.Var(newSize(&s.logLimit, "64MiB", 4<<10), "log-limit", "how much of one attempt's output is kept")

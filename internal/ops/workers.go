@@ -18,7 +18,7 @@ type Worker struct {
 	Name        models.WorkerName  `json:"name"`
 	State       models.WorkerState `json:"state"`
 	Drained     bool               `json:"drained" doc:"An operator has told it to take no new work"`
-	Overload    string             `json:"overload,omitempty" doc:"The limit on memory or load that its host is past"`
+	Overload    string             `json:"overload,omitempty" doc:"Why it takes no task: what its host is short of, or the limit on memory or load that it is past"`
 	Host        string             `json:"host"`
 	Version     string             `json:"version"`
 	Slots       int                `json:"slots"`
