@@ -71,7 +71,7 @@ func (s *database) openPostgres(ctx context.Context, options Options) error {
 	// SQL_ASCII converts nothing, so it keeps the UTF-8 that it is sent.
 	if encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return fmt.Errorf("the database has the encoding %s, which cannot hold all text: make one with "+
-			"`createdb --encoding=UTF8 --locale=C --template=template0 NEW`, copy any data with `pg_dump OLD | psql NEW`, and name it in %s",
+			"`createdb --encoding=UTF8 --locale=C --template=template0 --owner=USER NEW`, copy any data with `pg_dump OLD | psql NEW`, and name it in %s",
 			encoding, setting)
 	}
 	return nil

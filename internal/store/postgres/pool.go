@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"time"
 
@@ -16,51 +15,64 @@ const longestQueue = 30 * time.Second
 var errPoolBusy = &outage.Error{Cause: "no connection to the database came free in " + longestQueue.String() + ": the database is too slow for the load"}
 
 // Pool is a pool of connections in which the wait for a connection has a limit, though the call itself has none.
-type Pool struct{ *sql.DB }
+type Pool struct {
+	*sql.DB
+	longestQueue time.Duration
+}
 
 // GetDBConn tells gorm which pool this is.
 func (p Pool) GetDBConn() (*sql.DB, error) { return p.DB, nil }
 
 func (p Pool) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	return withConn(ctx, p, func(c *sql.Conn) (sql.Result, error) {
-		defer c.Close()
-		return c.ExecContext(ctx, query, args...)
-	})
+	return enqueue(ctx, p.longestQueue, func(ctx context.Context) (sql.Result, error) { return p.DB.ExecContext(ctx, query, args...) })
 }
 
 func (p Pool) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	return withConn(ctx, p, func(c *sql.Conn) (*sql.Rows, error) {
-		defer releaseLater(c)
-		return c.QueryContext(ctx, query, args...)
-	})
+	return enqueue(ctx, p.longestQueue, func(ctx context.Context) (*sql.Rows, error) { return p.DB.QueryContext(ctx, query, args...) })
 }
 
+// BeginTx differs from that of sql.DB in that the caller must end the transaction even if ctx has ended.
 func (p Pool) BeginTx(ctx context.Context, options *sql.TxOptions) (*sql.Tx, error) {
-	return withConn(ctx, p, func(c *sql.Conn) (*sql.Tx, error) {
-		defer releaseLater(c)
-		return c.BeginTx(ctx, options)
-	})
+	return enqueue(ctx, p.longestQueue, func(ctx context.Context) (*sql.Tx, error) { return p.DB.BeginTx(ctx, options) })
 }
 
-// releaseLater returns a connection to the pool once its rows are closed or its transaction has ended, which is what
-// Close waits for.
-func releaseLater(c *sql.Conn) { go c.Close() }
+// queuedCall passes from enqueue through database/sql to dequeue, as a value of the context.
+type queuedCall struct {
+	caller context.Context
+	limit  time.Duration
+	// timeout ends the wait for a connection.
+	timeout *time.Timer
+}
 
-// withConn passes a connection to use, which must release it. Like database/sql, it tries another connection if the
-// first turns out to be broken before anything was sent.
-func withConn[Result any](ctx context.Context, p Pool, use func(*sql.Conn) (Result, error)) (result Result, err error) {
-	queued, cancel := context.WithTimeoutCause(ctx, longestQueue, errPoolBusy)
-	defer cancel()
-	for range 3 {
-		var c *sql.Conn
-		if c, err = p.Conn(queued); err == nil {
-			result, err = use(c)
-		} else if errors.Is(context.Cause(queued), errPoolBusy) {
-			err = errPoolBusy
-		}
-		if !errors.Is(err, driver.ErrBadConn) {
-			break
-		}
+type queuedCallKey struct{}
+
+// enqueue makes a call to database/sql, which takes one context both for the wait for a connection and for the work on
+// it. So database/sql gets a context that covers only the wait, and dequeue gives the connection the caller's own.
+func enqueue[Result any](ctx context.Context, limit time.Duration, call func(context.Context) (Result, error)) (result Result, err error) {
+	if err := ctx.Err(); err != nil {
+		return result, err
+	}
+	// This context is not cancelled on return, since that would close the rows or the transaction. Having no parent that
+	// could end, it holds no resources.
+	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { giveUp(ctx.Err()) })()
+	queued := &queuedCall{caller: ctx, limit: limit, timeout: time.AfterFunc(limit, func() { giveUp(errPoolBusy) })}
+	defer queued.timeout.Stop()
+
+	result, err = call(context.WithValue(waiting, queuedCallKey{}, queued))
+	if errors.Is(err, context.Canceled) && waiting.Err() != nil {
+		err = context.Cause(waiting)
 	}
 	return result, err
+}
+
+// dequeue is called by a connection as it gets a call, and returns the context for the work. The connection calls done
+// as it returns, because database/sql waits for another connection if this one turns out to be broken.
+func dequeue(ctx context.Context) (work context.Context, done func()) {
+	queued, ok := ctx.Value(queuedCallKey{}).(*queuedCall)
+	if !ok {
+		return ctx, func() {}
+	}
+	queued.timeout.Stop()
+	return queued.caller, func() { queued.timeout.Reset(queued.limit) }
 }

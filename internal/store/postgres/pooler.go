@@ -62,6 +62,8 @@ func (c *pooledConn) beginFor(ctx context.Context, query string) (end func(error
 }
 
 func (c *pooledConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	ctx, done := dequeue(ctx)
+	defer done()
 	end, err := c.beginFor(ctx, query)
 	if err != nil {
 		return nil, err
@@ -71,6 +73,8 @@ func (c *pooledConn) ExecContext(ctx context.Context, query string, args []drive
 }
 
 func (c *pooledConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	ctx, done := dequeue(ctx)
+	defer done()
 	end, err := c.beginFor(ctx, query)
 	if err != nil {
 		return nil, err

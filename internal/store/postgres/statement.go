@@ -14,11 +14,15 @@ import (
 const largeArguments = 64 << 10
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	ctx, done := dequeue(ctx)
+	defer done()
 	result, err := c.Conn.ExecContext(ctx, query, c.announceLarge(args))
 	return result, c.explain(err)
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	ctx, done := dequeue(ctx)
+	defer done()
 	rows, err := c.Conn.QueryContext(ctx, query, c.announceLarge(args))
 	return rows, c.explain(err)
 }
@@ -63,6 +67,8 @@ func (c *conn) BeginTx(ctx context.Context, _ driver.TxOptions) (driver.Tx, erro
 }
 
 func (c *conn) begin(ctx context.Context, options pgx.TxOptions) (driver.Tx, error) {
+	ctx, done := dequeue(ctx)
+	defer done()
 	tx, err := c.pgx().BeginTx(ctx, options)
 	if err != nil {
 		return nil, c.explain(err)
