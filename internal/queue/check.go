@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,15 +75,23 @@ func (r *Redis) probe(ctx context.Context) *outage.Error {
 
 // causeOf puts the error of a command into words.
 func causeOf(err error, command string) string {
-	_, moved := redis.IsMovedError(err)
 	switch {
 	case !isRefusal(err):
 		return causeUnreachable
-	case redis.IsAuthError(err), redis.HasErrorPrefix(err, "invalid password"):
+	case isLoginRefused(err):
 		return causeLogin
+	default:
+		return cmp.Or(serverFault(err, command), causeOther)
+	}
+}
+
+// serverFault returns the cause of an error that shows a known fault of a running server, or else "".
+func serverFault(err error, command string) string {
+	_, moved := redis.IsMovedError(err)
+	switch {
 	case redis.IsReadOnlyError(err), redis.IsMasterDownError(err):
 		return causeReplica
-	case moved, redis.IsClusterDownError(err):
+	case moved, redis.IsClusterDownError(err), redis.HasErrorPrefix(err, "SELECT is not allowed in cluster mode"):
 		return causeCluster
 	case redis.IsOOMError(err):
 		return causeFull
@@ -101,11 +110,15 @@ func causeOf(err error, command string) string {
 	case isUnknownCommand(err), redis.HasErrorPrefix(err, "wrong number of arguments"):
 		return fmt.Sprintf(causeTooOld, strings.ToUpper(command))
 	default:
-		return causeOther
+		return ""
 	}
 }
 
 // isRefusal reports whether an error is a server's reply, as opposed to a failure to get any reply.
 func isRefusal(err error) bool { return errors.As(err, new(redis.Error)) }
+
+func isLoginRefused(err error) bool {
+	return redis.IsAuthError(err) || redis.HasErrorPrefix(err, "invalid password") // the reply before Redis 6
+}
 
 func isUnknownCommand(err error) bool { return redis.HasErrorPrefix(err, "unknown command") }

@@ -112,6 +112,7 @@ func TestAClusterNode(t *testing.T) {
 	server := testenv.StartRedis(t, "--cluster-enabled", "yes", "--cluster-require-full-coverage", "no")
 	f := connect(t, server, server.URL)
 	assertCause(t, f, causeCluster)
+	assertCause(t, open(t, server.URL+"/1", "test", zap.NewNop()), causeCluster)
 
 	// A cluster of one shard serves every key, as a single Redis does.
 	do(t, server, "CLUSTER ADDSLOTSRANGE 0 16383")

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/outage"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 const (
@@ -93,10 +94,10 @@ func (r *Redis) connect(ctx context.Context, u *redisURL) error {
 	}
 	switch {
 	case fault == nil:
-	case fault.Cause == causeUnreachable || fault.Cause == causeOther:
-		return fault.Err
-	case fault.Cause == causeLogin:
+	case isLoginRefused(fault.Err):
 		return fmt.Errorf("the user or password is wrong: %w", fault.Err)
+	case serverFault(fault.Err, "") == "":
+		return fault.Err
 	default:
 		r.checks.Observe(fault)
 	}
@@ -132,6 +133,7 @@ func (r *Redis) Send(ctx context.Context, messages []Message) error {
 			return fmt.Errorf("send attempt %s to Redis: %w", message.Attempt, err)
 		}
 	}
+	r.wakeFirstRelease(ctx, messages)
 	return nil
 }
 
@@ -145,14 +147,26 @@ func (r *Redis) send(ctx context.Context, message Message) error {
 	}
 	// No asynq.TaskID is set, since a message left by a dead worker would then block every later message for its
 	// attempt.
-	queue := r.asynqQueue(message.Queue)
-	_, err = r.sender.EnqueueContext(ctx, asynq.NewTask(taskType, payload), asynq.Queue(queue), asynq.MaxRetry(0), asynq.Timeout(noTimeout))
-	if err == nil && queue == r.prefix+string(message.Queue) {
-		// Workers of the first release use this namespace, and wait on a channel. They also poll once a second, so it
-		// does not matter if the Redis user may not publish.
-		_ = r.client.Publish(ctx, queue+":wake", "").Err()
-	}
+	_, err = r.sender.EnqueueContext(ctx, asynq.NewTask(taskType, payload),
+		asynq.Queue(r.asynqQueue(message.Queue)), asynq.MaxRetry(0), asynq.Timeout(noTimeout))
 	return err
+}
+
+// wakeFirstRelease wakes the workers of the first release, which wait on a channel for each queue. They also poll once
+// a second, so it does not matter if the Redis user may not publish.
+func (r *Redis) wakeFirstRelease(ctx context.Context, messages []Message) {
+	if namespace, _ := r.namespace.get(); namePrefix(namespace) != r.prefix {
+		return // Those workers know only the namespace that is the cluster's id.
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.options.ReadTimeout)
+	defer cancel()
+	woken := map[models.QueueName]bool{}
+	for _, message := range messages {
+		if !woken[message.Queue] {
+			woken[message.Queue] = true
+			_ = r.client.Publish(ctx, r.asynqQueue(message.Queue)+":wake", "").Err()
+		}
+	}
 }
 
 func (r *Redis) Close() error {

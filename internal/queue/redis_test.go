@@ -152,8 +152,9 @@ func TestWorkersOfTheFirstReleaseAreWoken(t *testing.T) {
 	defer subscription.Close()
 	events := subscription.ChannelWithSubscriptions()
 	await(t, events)
-	send(t, f, "a", 1, 1)
+	require.NoError(t, f.Send(t.Context(), append(batch("a", 1, 10), batch("b", 1, 1)...)))
 	assert.IsType(t, &redis.Message{}, await(t, events))
+	assert.Equal(t, 2, f.calls("publish"), "a batch wakes each queue once")
 }
 
 func TestAMessageWithoutAWakeUpArrives(t *testing.T) {

@@ -115,6 +115,11 @@ func TestAnUnreachableServer(t *testing.T) {
 	assertRefusal(t, err, "ask Sentinel for the master")
 }
 
+func TestADatabaseNumberThatDoesNotExist(t *testing.T) {
+	_, err := OpenRedis(t.Context(), setup(t).server.URL+"/99", "test", zap.NewNop())
+	assertRefusal(t, err, "DB index is out of range")
+}
+
 func TestPasswords(t *testing.T) {
 	f := setup(t)
 	const password = "a/b#c?d@e"
