@@ -89,9 +89,9 @@ func (c carelessDag) runBesideChain(b *testing.B) (worstHop time.Duration, memor
 	s.writeDag("leaf", "params: {text: ''}\ntasks: {a: {run: 'true'}}")
 	s.writeDag("wide", `tasks: {each: {for_each: "{{ 1..100000 }}", wait: {delay: 1h}}}`)
 	s.writeDag("careless", c.yaml)
-	s.startWorker("first", "--slots", "8")
 	scheduler := s.startScheduler(activeLine)
 	go scheduler.killPast(memoryCap)
+	s.startWorker("first", "--slots", "8")
 
 	ended := func() bool { return false }
 	if !c.scheduled {
