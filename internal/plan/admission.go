@@ -37,6 +37,8 @@ type queueSlots struct {
 	room int
 	// overtaken is set once an instance has had its chance to overtake the queued attempts.
 	overtaken bool
+	// closed is set once the contenders for the queue have been dropped for lack of room.
+	closed bool
 	// bestCheck is the best rank among the repeated checks that are due, or nil.
 	bestCheck *rank
 }
@@ -57,6 +59,11 @@ func (s *State) admit() {
 		if round.standingOf(c.first()) == c.standing {
 			round.serve(c)
 		}
+		if slots := round.slotsOf(c.queue); slots.room <= 0 && slots.overtaken && !c.sticky && !slots.closed {
+			// Hundreds of DAGs may be waiting, and dropping them together is cheaper than finding each one blocked.
+			slots.closed = true
+			contenders = withoutQueue(contenders.elements, c.queue)
+		}
 		if !c.queues.empty() {
 			c.standing = round.standingOf(c.first())
 			contenders.add(c)
@@ -67,7 +74,7 @@ func (s *State) admit() {
 // contenders groups the ready queues that may get a slot or overtake. It does not check the pools, because the order of
 // the contenders decides which task may reserve a pool.
 func (a *admission) contenders() (ordered indexedHeap[*contender, byStanding]) {
-	byKey := map[contenderKey]*contender{}
+	byKey := make(map[contenderKey]*contender, len(a.readyQueues))
 	for _, queue := range a.readyQueues {
 		ti := queue.instances.peek()
 		if limit := a.limitBeforePools(ti); limit != noLimit && (limit != slotLimit || len(a.usage.queued[ti.queue()]) == 0) {
@@ -77,16 +84,30 @@ func (a *admission) contenders() (ordered indexedHeap[*contender, byStanding]) {
 			a.noteCheck(ti)
 		}
 		key := contenderKey{share: queue.key.share, queue: queue.key.queue, sticky: ti.run.graph.Sticky}
-		if byKey[key] == nil {
-			byKey[key] = &contender{contenderKey: key}
+		c := byKey[key]
+		if c == nil {
+			c = &contender{contenderKey: key}
+			byKey[key] = c
 		}
-		byKey[key].queues.add(queue)
+		c.queues.add(queue)
 	}
 	for _, c := range byKey {
 		c.standing = a.standingOf(c.first())
 		ordered.add(c)
 	}
 	return ordered
+}
+
+// withoutQueue returns the contenders that do not depend on the room of a queue.
+func withoutQueue(contenders []*contender, queue models.QueueName) (rest indexedHeap[*contender, byStanding]) {
+	for _, c := range contenders {
+		if c.inPass = 0; c.queue == queue && !c.sticky {
+			c.queues.clear()
+		} else {
+			rest.add(c)
+		}
+	}
+	return rest
 }
 
 // serve queues the first instance of a contender. If a limit is in the way, it drops the ready queues that are under
