@@ -65,7 +65,8 @@ func TestTasksGoOnThroughRestartsOfPostgresAndRedis(t *testing.T) {
 	s.awaitEvents("ended")
 	worker.awaitLog("cannot use the database")
 	s.postgres.Start()
-	r.awaitTask("next", models.TaskQueued)
+	// The result is taken while Redis is still down. The next task may not be queued, as the worker steps aside.
+	r.awaitTask("ends", models.TaskSuccess)
 	s.redis.Start()
 
 	s.requireEndedOnce(r)
