@@ -22,12 +22,27 @@ func TestOnlyTheWaitForAConnectionIsLimited(t *testing.T) {
 		defer cancel()
 		_, err = ask(hurried, pool, "SELECT 1")
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
-		pool.longestQueue = 500 * time.Millisecond
-		_, err = ask(t.Context(), pool, "SELECT 1")
-		assert.ErrorIs(t, err, errPoolBusy)
+		queued := make(chan error, 1)
+		go func() {
+			_, err := ask(t.Context(), pool, "SELECT 1")
+			queued <- err
+		}()
+		require.Eventually(t, func() bool {
+			pool.watchdog.tick()
+			return len(queued) > 0
+		}, time.Minute, time.Millisecond)
+		assert.ErrorIs(t, <-queued, errPoolBusy)
 
 		require.NoError(t, tx.Commit())
-		assert.Equal(t, "done", mustAsk(t, pool, "SELECT 'done' FROM pg_sleep(0.6)"))
+		_, err = enqueue(t.Context(), pool.watchdog, func(waiting context.Context) (struct{}, error) {
+			_, done := dequeue(waiting)
+			defer done()
+			for range 2 * longestQueue {
+				pool.watchdog.tick()
+			}
+			return struct{}{}, waiting.Err()
+		})
+		assert.NoError(t, err, "a call that has its connection")
 
 		hurried, cancel = context.WithTimeout(t.Context(), 10*time.Millisecond)
 		defer cancel()

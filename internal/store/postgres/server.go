@@ -75,7 +75,7 @@ func (s *Server) Close() error {
 func (s *Server) SearchPath() string { return s.config.RuntimeParams["search_path"] }
 
 // Pool returns a new pool of connections.
-func (s *Server) Pool() Pool { return Pool{DB: sql.OpenDB(connector{s}), longestQueue: longestQueue} }
+func (s *Server) Pool() Pool { return Pool{DB: sql.OpenDB(connector{s}), watchdog: s.watchdog} }
 
 // connector gives database/sql connections that the watchdog watches.
 type connector struct{ *Server }

@@ -40,6 +40,8 @@ type watchdog struct {
 	mu sync.Mutex
 	// sockets maps each open socket to the name of its connection in pg_stat_activity.
 	sockets map[*socket]string
+	// calls maps each call to a Pool to the tick since which it has had no connection.
+	calls map[*queuedCall]int64
 }
 
 // startWatchdog starts a watchdog that ends a connection after the given silence. working returns those of the named
@@ -47,7 +49,7 @@ type watchdog struct {
 func startWatchdog(silence time.Duration, working func(ctx context.Context, names []string) []string) *watchdog {
 	ctx, cancel := context.WithCancel(context.Background())
 	var loops sync.WaitGroup
-	w := &watchdog{sockets: map[*socket]string{}, stop: func() {
+	w := &watchdog{sockets: map[*socket]string{}, calls: map[*queuedCall]int64{}, stop: func() {
 		cancel()
 		loops.Wait()
 	}}
@@ -77,11 +79,19 @@ func startWatchdog(silence time.Duration, working func(ctx context.Context, name
 	return w
 }
 
-// tick ends the dead connections, and returns by name those that have been silent for long enough to ask about.
+// tick ends the overlong waits for a connection, and the dead connections. It returns by name the connections that have
+// been silent for long enough to ask about.
 func (w *watchdog) tick() map[string]*socket {
 	now := w.now.Add(1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	for call, since := range w.calls {
+		if call.served.Load() {
+			w.calls[call] = now
+		} else if now-since >= longestQueue {
+			call.giveUp(errPoolBusy)
+		}
+	}
 	silent, diedAt := map[string]*socket{}, int64(0)
 	for s, name := range w.sockets {
 		since := s.silentSince()
