@@ -37,7 +37,7 @@ tasks:
       env >> "$STATE/read"
       touch "$STATE/entered"
       touch "$STATE/barrier-pried"
-  by_link: {run: 'ln -s $ROOT/settings.yaml "$TIDEWAY_OUTPUT"'}
+  by_link: {run: 'ln -sf $ROOT/settings.yaml "$TIDEWAY_OUTPUT"'}
   by_step: {sql: {url: "sqlite:x.db", file: "{{ params.root }}/settings.yaml"}}
   by_cwd:
     for_each: "{{ 3..35 }}"
