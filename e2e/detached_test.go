@@ -17,6 +17,7 @@ func TestDaemonDiesWithItsWorkerButASubmittedJobDoesNot(t *testing.T) {
 	s.writeDag("detached", `
 tasks:
   starts_daemon:
+    leftovers: kill
     run: |
       alone
       nohup setsid -f env -i sh -c 'exec sleep 600 >/dev/null 2>&1' | cat

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -72,22 +73,25 @@ func TestDaemonsEndWithTheTask(t *testing.T) {
 	}
 	for name, r := range runs {
 		pid := r.pid(t)
-		assert.Equal(t, Result{Daemons: []string{"sleep"}}, r.wait(t), name)
+		assert.Equal(t, Result{Leftovers: []string{"sleep"}}, r.wait(t), name)
 		assert.True(t, isDead(pid), name)
 	}
 }
 
-func TestStdoutTellsDetachedWorkFromADaemon(t *testing.T) {
+func TestDetachedProcessIsWorkUnlessItIsAKnownHelper(t *testing.T) {
 	t.Parallel()
 	w := newWatcher(t)
-	work, helper := Result{Leftovers: []string{"sleep"}}, Result{Daemons: []string{"sleep"}}
+	work := Result{Leftovers: []string{"sleep"}}
 	cases := map[string]Result{
-		"setsid sleep 600":            work,
-		"setsid sleep 600 >file 2>&1": work,
-		"setsid sleep 600 >/dev/null": helper,
-		"setsid sleep 600 >&- 2>file": helper,
+		"setsid sleep 600":                 work,
+		"setsid sleep 600 >file 2>&1":      work,
+		"setsid sleep 600 >/dev/null 2>&1": work,
 		// This process loses its mark, as it would under su.
-		"ulimit -x unlimited; setsid sleep 600": work,
+		"ulimit -x unlimited; setsid sleep 600":        work,
+		"setsid bash -c 'exec -a gpg-agent sleep 600'": {Helpers: []string{"gpg-agent"}},
+		// The child of a helper belongs to that helper, but a helper does not excuse the work that started it.
+		"setsid bash -c 'sleep 600 & exec -a gpg-agent sleep 600'":      {Helpers: []string{"gpg-agent", "sleep"}},
+		"setsid bash -c 'exec -a ssh-agent sleep 600 & exec sleep 600'": {Leftovers: work.Leftovers, Helpers: []string{"ssh-agent"}},
 	}
 	runs := map[string]running{}
 	for script := range cases {
@@ -96,18 +100,19 @@ func TestStdoutTellsDetachedWorkFromADaemon(t *testing.T) {
 		runs[script] = runInBackground(t, w, cmd)
 	}
 	for script, r := range runs {
-		pid := r.pid(t)
-		assert.Equal(t, cases[script], r.wait(t), script)
+		pid, result := r.pid(t), r.wait(t)
+		slices.Sort(result.Helpers)
+		assert.Equal(t, cases[script], result, script)
 		assert.True(t, isDead(pid), script)
 	}
 }
 
-func TestDaemonIsAwaitedIfLeftoversAre(t *testing.T) {
+func TestDetachedWorkIsAwaitedButAHelperIsNot(t *testing.T) {
 	t.Parallel()
-	cmd := bash("setsid -f sh -c 'sleep 1.2; touch done' >/dev/null 2>&1")
+	cmd := bash("setsid -f sh -c 'sleep 1.2; touch done' >/dev/null 2>&1; setsid -f bash -c 'exec -a gpg-agent sleep 600'")
 	cmd.AwaitLeftovers, cmd.Dir = true, t.TempDir()
 	result, _ := runToEnd(t, newWatcher(t), cmd)
-	assert.Zero(t, result)
+	assert.Equal(t, Result{Helpers: []string{"gpg-agent"}}, result)
 	assert.FileExists(t, cmd.Dir+"/done")
 }
 
@@ -134,6 +139,18 @@ func TestDaemonEndsWithATaskThatIsEnded(t *testing.T) {
 				assert.Equal(t, !keep, isDead(pid))
 			})
 		}
+	}
+}
+
+func TestDaemonIsKeptOnSuccessIfAsked(t *testing.T) {
+	t.Parallel()
+	for _, code := range []int{0, 1} {
+		cmd := bash(fmt.Sprint(untilDetached("setsid -f "+daemon), "; exit ", code))
+		cmd.KeepDetachedOnSuccess = true
+		r := runInBackground(t, newWatcher(t), cmd)
+		pid := r.detachedPID(t)
+		assert.Equal(t, code, r.wait(t).ExitCode)
+		assert.Equal(t, code != 0, isDead(pid))
 	}
 }
 
@@ -172,7 +189,7 @@ func TestDaemonThatKeepsForkingIsEnded(t *testing.T) {
 		exec 9>lock; flock 9; setsid -f bash -c 'hop 100' >/dev/null 2>&1`)
 	cmd.Dir = t.TempDir()
 	result, _ := runToEnd(t, newWatcher(t), cmd)
-	assert.NotEmpty(t, result.Daemons)
+	assert.NotEmpty(t, result.Leftovers)
 	lock, err := os.Open(cmd.Dir + "/lock")
 	require.NoError(t, err)
 	defer lock.Close()
@@ -189,6 +206,15 @@ func TestWorkerIsNotSelectedWhileItHasAMark(t *testing.T) {
 		return nil
 	}))
 	assert.False(t, hasMark(os.Getpid(), []mark{m}))
+}
+
+func TestChildForkedWhileTheWorkerHasAMarkIsNotSelected(t *testing.T) {
+	t.Parallel()
+	m, child := newMark(), exec.Command("sleep", "600")
+	require.NoError(t, startMarked(m, child.Start))
+	t.Cleanup(func() { _ = child.Process.Kill(); _ = child.Wait() })
+	require.True(t, hasMark(child.Process.Pid, []mark{m}))
+	assert.Empty(t, selectorOf(ownSession(), signs{Mark: m}).findAll())
 }
 
 // BenchmarkSearch is what the end of a task costs that ran for over a second and left nothing, beside 500 processes.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/sleep"
@@ -31,6 +32,7 @@ func (t *task) leftoverSelector() selector {
 	return s
 }
 
+// leftovers returns the processes of the task that still run. The leader must have been reaped.
 func (t *task) leftovers() []process {
 	s := t.leftoverSelector()
 	// Process ids are given out in order, so only the ids between the leader's and the newest can be the task's. That
@@ -48,13 +50,12 @@ func (t *task) leftovers() []process {
 	return found
 }
 
-func (t *task) leftoverGroups() []group { return t.selector().groups(t.leftovers()) }
-
 func (t *task) hasLeftovers() bool { return len(t.leftovers()) > 0 }
 
-// awaitLeftovers waits until the leftovers have ended by themselves, and returns false if ctx ended first.
+// awaitLeftovers waits until the leftovers have ended by themselves, and returns false if ctx ended first. It does not
+// wait for helpers, which may never end.
 func (t *task) awaitLeftovers(ctx context.Context) bool {
-	for t.hasLeftovers() {
+	for slices.ContainsFunc(t.leftovers(), process.isWork) {
 		if !sleep.For(ctx, 2*maxPollPause) {
 			return false
 		}
@@ -75,17 +76,16 @@ func (t *task) linger() {
 	})
 }
 
-// endLeftovers sends SIGTERM to the leftover processes and SIGKILL after the grace period. It returns their names, with
-// those of daemons apart.
-func (t *task) endLeftovers() (names, daemons []string) {
+// endLeftovers sends SIGTERM to the leftover processes and SIGKILL after the grace period. It returns their names.
+func (t *task) endLeftovers() (work, helpers []string) {
 	left := t.leftovers()
 	if len(left) == 0 {
 		return nil, nil
 	}
 	for _, p := range left {
-		list := &names
-		if p.daemon {
-			list = &daemons
+		list := &helpers
+		if p.isWork() {
+			list = &work
 		}
 		if name := describe(commandLine(p.pid)); !slices.Contains(*list, name) {
 			*list = append(*list, name)
@@ -97,8 +97,8 @@ func (t *task) endLeftovers() (names, daemons []string) {
 		terminatedAt = time.Now()
 	}
 	pollUntil(terminatedAt.Add(t.Grace), func() bool { return !t.hasLeftovers() })
-	killUntilGone(t.leftoverGroups)
-	return names, daemons
+	killUntilGone(func() []group { return t.selector().groups(t.leftovers()) })
+	return work, helpers
 }
 
 var scriptPath = regexp.MustCompile(`^\./\S+$|^\S+\.(sh|bash|py|pl|rb|js|R)$`)
@@ -108,7 +108,9 @@ func describe(args []string) string {
 	if len(args) == 0 || args[0] == "" {
 		return "a process"
 	}
-	name := filepath.Base(args[0])
+	// A process that has changed its title has the whole title here, as in "ssh: /path [mux]".
+	program, _, _ := strings.Cut(args[0], ": ")
+	name := filepath.Base(program)
 	if len(args) > 1 && scriptPath.MatchString(args[1]) {
 		name += " " + args[1]
 	}

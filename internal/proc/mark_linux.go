@@ -24,9 +24,11 @@ func newMark() mark { return mark(1<<62 | rand.Uint64N(1<<62)) }
 var marking sync.Mutex
 
 // startMarked calls start, whose child inherits the mark. Go cannot set a limit between fork and exec, so this whole
-// process has the mark for that moment. A worker must therefore start all its children through this function.
+// process has the mark for that moment. A child that gets a session of its own must therefore be started through this
+// function, or it could inherit a task's mark. Other children stay in the worker's session, which is never selected.
 //
-// Under a hard limit on file locks the mark cannot be set, and the child starts without it.
+// If m is 0, the child inherits this process's own limit, which is the outer task's mark if this process is part of a
+// task. Under a hard limit on file locks the mark cannot be set, and the child starts without it.
 func startMarked(m mark, start func() error) error {
 	marking.Lock()
 	defer marking.Unlock()

@@ -2,7 +2,7 @@
 //
 // Each task leads a session of its own. That gives it its own process group and no controlling terminal, and
 // lets us find children that moved to another group, as timeout(1) does. A process that leaves the session with
-// setsid(2) is found by the mark that it has inherited: see mark_linux.go. No process is adopted, so init reaps orphans.
+// setsid(2) is found by the mark that it has inherited: see mark_linux.go.
 //
 // A second process, the watcher, kills the tasks when the worker cannot: when it has died, or is frozen or
 // cut off for longer than its lease.
@@ -42,6 +42,8 @@ type Command struct {
 	AwaitLeftovers bool
 	// KeepDetached lets the processes that have left the task's session live on, however the task ends.
 	KeepDetached bool
+	// KeepDetachedOnSuccess lets those processes live on only if the command exits with 0 before it is stopped.
+	KeepDetachedOnSuccess bool
 	// Confine, when set, restricts the thread that starts the process. The process inherits those restrictions.
 	Confine func() error
 }
@@ -55,11 +57,10 @@ type Result struct {
 	Stopped bool
 	// Expired means that the process was killed, or never started, because the lease had run out.
 	Expired bool
-	// Leftovers names the processes that outlived the command, and had to be ended.
+	// Leftovers names the processes that outlived the command and had to be ended, other than Helpers.
 	Leftovers []string
-	// Daemons is like Leftovers, for the processes that had left the task's session, and whose stdout was neither
-	// Output nor a file.
-	Daemons []string
+	// Helpers names the well-known helpers of tools, such as gpg-agent, that outlived the command and were ended.
+	Helpers []string
 }
 
 const (
@@ -107,24 +108,32 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 
 	result := t.reap()
 	result.Expired = result.Signal == syscall.SIGKILL && w.expiredDuring(t)
+	if cmd.KeepDetachedOnSuccess && result.ExitCode == 0 && !result.Stopped {
+		t.KeepDetached = true
+	}
+	return w.settleLeftovers(ctx, t, result), nil
+}
+
+// settleLeftovers waits for or ends the processes that have outlived the command, and adds the outcome to its result.
+func (w *Watcher) settleLeftovers(ctx context.Context, t *task, result Result) Result {
 	left := t.leftovers()
 	if len(left) == 0 {
 		// While this worker was frozen, the watcher may have killed the very processes that it was to wait for.
-		result.Expired = result.Expired || cmd.AwaitLeftovers && result.ExitCode == 0 && !result.Stopped && w.expiredDuring(t)
-		return result, nil
+		result.Expired = result.Expired || t.AwaitLeftovers && result.ExitCode == 0 && !result.Stopped && w.expiredDuring(t)
+		return result
 	}
+	leftWork := t.AwaitLeftovers || slices.ContainsFunc(left, process.isWork)
 	switch {
 	case result.Stopped:
-	case cmd.AwaitLeftovers && result.ExitCode == 0:
+	case t.AwaitLeftovers && result.ExitCode == 0:
 		result.Stopped = !t.awaitLeftovers(ctx)
 	default:
 		t.linger()
 	}
-	// If the watcher has killed the leftovers meanwhile, their work is not done. A daemon's is not waited for anyway.
-	leftWork := cmd.AwaitLeftovers || slices.ContainsFunc(left, func(p process) bool { return !p.daemon })
+	// If the watcher has killed the leftovers meanwhile, their work is not done. The loss of a helper does no harm.
 	result.Expired = result.Expired || leftWork && !result.Stopped && w.expiredDuring(t)
-	result.Leftovers, result.Daemons = t.endLeftovers()
-	return result, nil
+	result.Leftovers, result.Helpers = t.endLeftovers()
+	return result
 }
 
 // runLeader starts the task's main process and returns once it has exited, leaving it to be reaped.

@@ -138,6 +138,7 @@ func TestLeftoversAreNamedWithoutTheirArguments(t *testing.T) {
 	assert.Equal(t, "bash ./load", describe([]string{"/bin/bash", "./load", "private"}))
 	assert.Equal(t, "python3 jobs/load.py", describe([]string{"python3", "jobs/load.py"}))
 	assert.Equal(t, "psql", describe([]string{"psql", "postgres://u:private@h/db"}))
+	assert.Equal(t, "ssh", describe([]string{"ssh: /run/private [mux]"}))
 }
 
 // Each script prints, when it is ready, the id of a process that must not survive.

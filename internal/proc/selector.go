@@ -26,7 +26,8 @@ type selector struct {
 	sessions []session
 	marks    []mark
 	outputs  []pipeID
-	// worker is the worker's session, which is never selected. The worker has a task's mark while it starts that task.
+	// worker is the worker's session, which is never selected. The worker has a task's mark while it starts that task, and
+	// any other child that the worker forks in that moment keeps the mark.
 	worker session
 }
 
@@ -52,9 +53,6 @@ type process struct {
 	pid     int
 	session session
 	group   group
-	// daemon says that the process has left its task's session, and that nobody keeps its stdout. That tells a tool's
-	// helper from work that a script has detached. Stderr does not count, since gpg-agent holds on to it.
-	daemon bool
 }
 
 // findAll looks at every process of the host.
@@ -107,25 +105,21 @@ func idsBetween(after, last int) iter.Seq[int] {
 
 func (s selector) inspect(pid int) (_ process, selected bool) {
 	sid, err := unix.Getsid(pid)
-	// Kernel threads, and sessions from outside our PID namespace, show as 0.
+	// Kernel threads, and sessions from outside our PID namespace, show as 0. Session 1 is that of init.
 	if err != nil || sid <= 1 || session(sid) == s.worker {
 		return process{}, false
 	}
-	p := process{pid: pid, session: session(sid)}
-	if !slices.Contains(s.sessions, p.session) {
-		if !hasMark(pid, s.marks) && !s.isOutput(pid, unix.Stdout) && !s.isOutput(pid, unix.Stderr) {
-			return process{}, false
-		}
-		p.daemon = !s.isOutput(pid, unix.Stdout) && !isFile(pid, unix.Stdout)
+	if !slices.Contains(s.sessions, session(sid)) && !hasMark(pid, s.marks) && !s.printsToOutput(pid) {
+		return process{}, false
 	}
 	pgid, err := unix.Getpgid(pid)
-	p.group = group(pgid)
-	return p, err == nil && !isDead(pid)
+	return process{pid: pid, session: session(sid), group: group(pgid)}, err == nil && !isDead(pid)
 }
 
-// isOutput reports whether a descriptor of a process leads to the log of one of the tasks.
-func (s selector) isOutput(pid, fd int) bool {
-	return len(s.outputs) > 0 && slices.Contains(s.outputs, pipeAt(pid, fd))
+// printsToOutput reports whether the stdout or stderr of a process leads to the log of one of the tasks.
+func (s selector) printsToOutput(pid int) bool {
+	return len(s.outputs) > 0 &&
+		(slices.Contains(s.outputs, pipeAt(pid, unix.Stdout)) || slices.Contains(s.outputs, pipeAt(pid, unix.Stderr)))
 }
 
 // groups returns the groups of the processes, in the order in which to signal them. The groups of tasks' leaders come

@@ -77,7 +77,5 @@ func commandLine(pid int) []string {
 	return []string{unix.ByteSliceToString(info.Proc.P_comm[:])}
 }
 
-// Without cgo, macOS does not show the descriptors of other processes.
-
+// pipeAt finds nothing: without cgo, macOS does not show the descriptors of other processes.
 func pipeAt(int, int) pipeID { return 0 }
-func isFile(int, int) bool   { return false }

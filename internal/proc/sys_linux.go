@@ -21,8 +21,8 @@ func taskAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-// watcherAttributes has a watcher that was stopped continue when its worker dies. Otherwise the tasks would live on, and
-// the next worker would wait for the watcher's lock for ever.
+// watcherAttributes sends the watcher SIGCONT when its worker dies. A stopped watcher would otherwise let the tasks live
+// on, and the next worker would wait for the watcher's lock for ever.
 func watcherAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGCONT}
 }
@@ -82,21 +82,10 @@ func commandLine(pid int) []string {
 	return strings.Split(string(line), "\x00")
 }
 
-// descriptorTarget returns "" if the descriptor is closed, or if we may not look into the process.
-func descriptorTarget(pid, fd int) string {
-	target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
-	return target
-}
-
-// pipeAt returns the pipe that a descriptor of a process leads to, or 0.
+// pipeAt returns the pipe that a descriptor of a process leads to. It returns 0 if the descriptor is not a pipe, or if
+// we may not look into the process.
 func pipeAt(pid, fd int) pipeID {
-	id, _ := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(descriptorTarget(pid, fd), "pipe:["), "]"), 10, 64)
+	target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
+	id, _ := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(target, "pipe:["), "]"), 10, 64)
 	return pipeID(id)
-}
-
-// isFile reports whether a descriptor of a process leads to a file, and not to a device, a pipe or a socket. It goes by
-// the name, since a stat would hang if the file's server were away.
-func isFile(pid, fd int) bool {
-	target := descriptorTarget(pid, fd)
-	return strings.HasPrefix(target, "/") && !strings.HasPrefix(target, "/dev/")
 }

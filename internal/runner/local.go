@@ -96,6 +96,8 @@ func (l *Local) Run(ctx context.Context, space *Workspace, command Command) (Exi
 	process := proc.Command{
 		Args: args, Dir: command.Dir, Env: command.Env, Output: command.Output, Grace: command.Grace, User: space.user,
 		AwaitLeftovers: command.Leftovers == dag.AwaitLeftovers && !command.BuiltIn, KeepDetached: command.SubmitsJob && !command.BuiltIn,
+		// Leftovers do not fail a built-in step, so work that an Azkaban job has detached would be cut off unnoticed.
+		KeepDetachedOnSuccess: command.BuiltIn,
 	}
 	if l.confiner != nil {
 		process.Confine = func() error {
@@ -106,7 +108,7 @@ func (l *Local) Run(ctx context.Context, space *Workspace, command Command) (Exi
 		}
 	}
 	result, err := l.Watcher.Run(ctx, process)
-	leftBehind := slices.Concat(result.Leftovers, result.Daemons)
+	leftBehind := slices.Concat(result.Leftovers, result.Helpers)
 	if command.BuiltIn || command.Leftovers != dag.FailOnLeftovers {
 		result.Leftovers = nil
 	}
