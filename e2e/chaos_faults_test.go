@@ -108,7 +108,21 @@ func deal(random *rand.Rand, kinds []*faultKind, count int) (cards []card) {
 			deck = append(deck, slices.Repeat([]*faultKind{kind}, kind.cards)...)
 		}
 	}
-	return cards[:count]
+	// A worker's fault meets no running task while the whole cluster stalls. So every other burst begins with the faults
+	// of workers, and the bursts between them stay mixed.
+	cards = cards[:count]
+	for two := range slices.Chunk(cards, 2*burst) {
+		slices.SortStableFunc(two[:min(len(two), burst)], func(a, b card) int { return a.stalls() - b.stalls() })
+	}
+	return cards
+}
+
+// stalls is 1 for a fault that may stall the whole cluster, and else 0.
+func (k *faultKind) stalls() int {
+	if t := k.targets[0]; t.server || isScheduler(t.nodes[0]) {
+		return 1
+	}
+	return 0
 }
 
 func (c *chaosCluster) kill(t *target) step {

@@ -26,7 +26,7 @@ const (
 	// burst is how many faults strike in close succession, before the test waits for their share of the tasks.
 	burst = 20
 	// longestGap is the most time between two faults of a burst, unless their targets are still suffering.
-	longestGap = 2 * time.Second
+	longestGap = 1500 * time.Millisecond
 	// holdBackAfter is how long a part may take to recover before no more faults strike. New faults would restart its
 	// clock, and so hide that it is stuck.
 	holdBackAfter = resumeWithin / 2
