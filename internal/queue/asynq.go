@@ -89,7 +89,6 @@ type dequeueHook struct {
 	running   *handlers
 	queues    map[string]*hookedQueue // keyed by the queue's name in asynq
 	woken     chan struct{}
-	matched   atomic.Bool // a dequeue has been recognized
 	outage    *outage.Log
 
 	// The fields below need no lock, since only the goroutine that dequeues uses them.
@@ -138,7 +137,6 @@ func (h *dequeueHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 		if queue == nil {
 			return next(ctx, cmd)
 		}
-		h.matched.Store(true)
 		err := error(redis.Nil) // asynq reads this as an empty queue, and goes on with its round
 		// The queue is marked empty before Redis is asked, so a wake-up that overtakes the answer is not lost.
 		if h.awaitMessage() && h.awaitSlot() && h.running.Takes(queue.name) && !queue.empty.Swap(true) {

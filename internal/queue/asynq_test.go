@@ -37,7 +37,7 @@ func TestAsynqBehavesAsTheHookExpects(t *testing.T) {
 	var handled atomic.Int64
 	returned := make(chan error)
 	go func() {
-		returned <- f.serve(ctx, client, []models.QueueName{"a", "b"}, time.Millisecond, func(context.Context, models.AttemptKey) { handled.Add(1) })
+		returned <- f.serve(ctx, client, []string{a, b}, func(context.Context, models.AttemptKey) { handled.Add(1) })
 	}()
 	var order []string
 	for range 2*rounds + 1 {
@@ -81,25 +81,6 @@ func (s *dequeueSpy) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 		}
 		return err
 	}
-}
-
-func TestAReceiverPollsIfTheHookStopsMatching(t *testing.T) {
-	f := setup(t)
-	// The hook misreads the keys of this queue, as it would if asynq changed their form.
-	const queue = "a" + queueKeyEnd + "b"
-	r := receive(t, f, 2, queue)
-	f.eventually(func() bool { return f.logs.Len() > 0 })
-
-	began, before := time.Now(), f.calls("rpoplpush")
-	for n := 1; n <= 5; n++ {
-		send(t, f, queue, n, n)
-		assert.Equal(t, n, r.next().Number)
-		r.finish <- struct{}{}
-	}
-	f.eventually(func() bool { return f.calls("rpoplpush") >= before+15 })
-	// asynq sleeps for at least half the interval after each dequeue that finds nothing.
-	assert.GreaterOrEqual(t, time.Since(began), 9*pollInterval/2)
-	assert.Equal(t, []string{"cannot wait for tasks with this version of asynq; polling Redis instead"}, f.logged())
 }
 
 func TestTheHookWaitsAfterAFailure(t *testing.T) {

@@ -2,7 +2,7 @@ package queue
 
 import (
 	"context"
-	"maps"
+	"flag"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -25,6 +25,8 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait for timeouts, so more of them run at once than there are cores.
+	_ = flag.Set("test.parallel", "8")
 	// After an outage go-redis redials once a second, and notices Close only between tries.
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"))
 }
@@ -146,19 +148,8 @@ func assertSilent[T any](tb testing.TB, c <-chan T) {
 	}
 }
 
-// polling is a Redis queue that has fallen back to polling.
-type polling struct{ *Redis }
-
-func (p polling) Receive(ctx context.Context, receiver Receiver) error {
-	running, err := newHandlers(receiver)
-	if err != nil {
-		return err
-	}
-	defer running.drain()
-	return p.receiveByPolling(ctx, running)
-}
-
 func TestContract(t *testing.T) {
+	t.Parallel()
 	clauses := map[string]func(*testing.T, Queue){
 		"order":           deliversInOrder,
 		"names":           keepsQueuesApart,
@@ -170,12 +161,7 @@ func TestContract(t *testing.T) {
 		"unwanted":        leavesAnUnwantedQueueAlone,
 		"arguments":       refusesToReceiveNothing,
 	}
-	tested := maps.Clone(implementations)
-	tested["polling"] = func(tb testing.TB) Queue {
-		tb.Helper()
-		return polling{open(tb, testenv.StartRedis(tb).URL, "test", zap.NewNop())}
-	}
-	for implementation, newQueue := range tested {
+	for implementation, newQueue := range implementations {
 		for clause, check := range clauses {
 			t.Run(implementation+"/"+clause, func(t *testing.T) {
 				t.Parallel()

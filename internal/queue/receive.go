@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,15 +17,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-const (
-	// hookDeadline is how long the hook may take to recognize a dequeue. asynq sends its first as soon as it starts,
-	// and the hook sees the command whether or not Redis can be reached.
-	hookDeadline = 2 * time.Second
-	// pollInterval is how often a receiver whose hook does not work asks Redis for messages.
-	pollInterval = 100 * time.Millisecond
-	// quickPoll is how often a receiver asks for messages if Redis does not let it wait for them.
-	quickPoll = 25 * time.Millisecond
-)
+// quickPoll is how often a receiver asks for messages if Redis does not let it wait for them.
+const quickPoll = 25 * time.Millisecond
 
 // Receive acknowledges a message as soon as Handle has started. So asynq's leases, timeouts and cancellation never
 // touch a running call, and a worker that dies while its calls run leaves nothing in Redis.
@@ -46,17 +40,6 @@ func (r *Redis) receiveInNamespace(ctx context.Context, running *handlers) error
 	defer stop()
 	_, current := r.namespace.get()
 	defer context.AfterFunc(current, stop)()
-	if err := r.receiveOnWakeUps(ctx, running); err != nil || ctx.Err() != nil {
-		return err
-	}
-	r.log.Warn("cannot wait for tasks with this version of asynq; polling Redis instead", zap.Duration("every", pollInterval))
-	return r.receiveByPolling(ctx, running)
-}
-
-// receiveOnWakeUps returns when ctx ends, or sooner if the hook does not recognize asynq's dequeues.
-func (r *Redis) receiveOnWakeUps(ctx context.Context, running *handlers) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	hook := r.newDequeueHook(ctx, running)
 	// Each queue occupies a connection while it waits. Closing the client ends the waits.
 	options := *r.options
@@ -66,15 +49,9 @@ func (r *Redis) receiveOnWakeUps(ctx context.Context, running *handlers) error {
 	for queue := range hook.queues {
 		go r.wakeOnMessages(ctx, waiting, hook, queue)
 	}
-	go func() {
-		if sleep.For(ctx, hookDeadline) && !hook.matched.Load() {
-			stop()
-		}
-	}()
 	client := r.newClient()
 	client.AddHook(hook)
-	// The hook does the waiting, so asynq's own sleep is as short as can be.
-	return r.serve(ctx, client, running.Queues, time.Millisecond, running.start)
+	return r.serve(ctx, client, slices.Collect(maps.Keys(hook.queues)), running.start)
 }
 
 // wakeOnMessages wakes the hook whenever an asynq queue that the hook found empty has a message, until ctx ends.
@@ -113,48 +90,16 @@ func (r *Redis) awaitPending(ctx context.Context, client *redis.Client, queue st
 	return client.BLMove(ctx, pending, pending, "RIGHT", "RIGHT", recheck).Err()
 }
 
-// receiveByPolling uses only asynq's public interface. That has no way to skip a queue, so the server is replaced
-// whenever the receiver wants other queues.
-func (r *Redis) receiveByPolling(ctx context.Context, running *handlers) (err error) {
-	wanted := func() []models.QueueName {
-		return slices.DeleteFunc(slices.Clone(running.Queues), func(name models.QueueName) bool { return !running.Takes(name) })
-	}
-	for err == nil && running.awaitSlot(ctx) {
-		queues := wanted()
-		if len(queues) == 0 {
-			sleep.For(ctx, pollInterval)
-			continue
-		}
-		serving, stop := context.WithCancel(ctx)
-		go func() {
-			for sleep.For(serving, pollInterval) {
-				if !slices.Equal(queues, wanted()) {
-					stop()
-				}
-			}
-		}()
-		err = r.serve(serving, r.newClient(), queues, pollInterval, func(ctx context.Context, attempt models.AttemptKey) {
-			running.start(ctx, attempt)
-			running.awaitSlot(serving) // asynq takes the next message when this returns
-		})
-		stop()
-	}
-	return err
-}
-
 // serve runs an asynq server that passes one message at a time to handle, until ctx ends. It closes the client.
-func (r *Redis) serve(
-	ctx context.Context, client *redis.Client, queues []models.QueueName, interval time.Duration,
-	handle func(context.Context, models.AttemptKey),
-) error {
+func (r *Redis) serve(ctx context.Context, client *redis.Client, queues []string, handle func(context.Context, models.AttemptKey)) error {
 	weights := map[string]int{}
-	for _, name := range queues {
-		weights[r.asynqQueue(name)] = 1 // asynq tries queues of equal weight in random order
+	for _, queue := range queues {
+		weights[queue] = 1 // asynq tries queues of equal weight in random order
 	}
 	server := asynq.NewServerFromRedisClient(withoutCancellations{client}, asynq.Config{
 		Concurrency:       1,
 		Queues:            weights,
-		TaskCheckInterval: interval,
+		TaskCheckInterval: time.Millisecond, // The hook does the waiting, so asynq's own sleep is short.
 		Logger:            asynqLog{r.log.Sugar()},
 		LogLevel:          asynq.WarnLevel,
 	})
