@@ -52,6 +52,13 @@ func (s *site) requireEndedOnce(r run) {
 	require.Equal(s.t, []int{1, 1, 0}, []int{s.count("ended"), s.count("next v"), s.count("overlap")})
 }
 
+func (r run) awaitWorkerWithoutRedis(task string) {
+	r.site.t.Helper()
+	r.site.await("task "+task+" to wait for a worker that has lost Redis", func() bool {
+		return strings.Contains(r.task(task).WaitingFor, "is overloaded (Redis does not answer")
+	})
+}
+
 func TestTasksGoOnThroughRestartsOfPostgresAndRedis(t *testing.T) {
 	t.Parallel()
 	s := newClusterWithOwnPostgres(t)
@@ -65,12 +72,39 @@ func TestTasksGoOnThroughRestartsOfPostgresAndRedis(t *testing.T) {
 	s.awaitEvents("ended")
 	worker.awaitLog("cannot use the database")
 	s.postgres.Start()
-	// The result is taken while Redis is still down. The next task may not be queued, as the worker steps aside.
+	// The scheduler goes on while Redis is still down, and the next task waits for the worker that has stepped aside.
 	r.awaitTask("ends", models.TaskSuccess)
+	r.awaitWorkerWithoutRedis("next")
 	s.redis.Start()
 
 	s.requireEndedOnce(r)
+	assert.Equal(t, "success", r.attempts("next"))
 	assert.Equal(t, "success", r.attempts("lasts"))
+}
+
+func TestStickyAndPinnedRunsWaitForAWorkerThatHasLostRedis(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	const tasks = `
+tasks:
+  write: {run: echo kept > file; note writing; barrier down}
+  read: {depends_on: write, run: cat file}
+`
+	s.writeDag("sticky", "sticky: true"+tasks)
+	s.start()
+	runs := []run{s.trigger("sticky"), s.trigger("sticky", "--worker", "first")}
+	s.await("both runs to start", func() bool { return s.count("writing") == len(runs) })
+	s.redis.Stop()
+	s.openBarrier("down")
+	for _, r := range runs {
+		r.awaitWorkerWithoutRedis("read")
+	}
+	s.redis.Start()
+
+	for _, r := range runs {
+		r.ends(models.RunSuccess)
+		assert.Equal(t, []string{"success", "success", "kept\n"}, []string{r.attempts("write"), r.attempts("read"), r.log("read")})
+	}
 }
 
 func TestTaskThatEndsInAnOutageLongerThanTheLeaseIsNotRunAgain(t *testing.T) {

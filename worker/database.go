@@ -19,6 +19,7 @@ import (
 type Database struct {
 	Cluster interface {
 		ID(ctx context.Context) (string, error)
+		Location(ctx context.Context) (string, error)
 		// Reserved reports whether this process is the only one to use the database, so that its lease cannot run out.
 		Reserved() bool
 	}

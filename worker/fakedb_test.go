@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -43,6 +44,7 @@ type fakeDB struct {
 	attempts map[models.AttemptKey]*fakeAttempt
 	state    models.WorkerState
 	sticky   []models.RunKey
+	location string
 	// overloads lists each overload that the worker has written, from the one with which it registered.
 	overloads []string
 	// down makes every call fail, filesDown the calls for files, and finishDown those that bring a result.
@@ -97,6 +99,10 @@ func (db *fakeDB) lose(which func(*fakeAttempt) bool) {
 }
 
 func (db *fakeDB) ID(ctx context.Context) (string, error) { return "cluster", db.do(ctx, func() {}) }
+
+func (db *fakeDB) Location(ctx context.Context) (string, error) {
+	return cmp.Or(db.location, "here"), db.do(ctx, func() {})
+}
 
 func (db *fakeDB) Reserved() bool { return false }
 

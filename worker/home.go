@@ -54,8 +54,8 @@ func newToken() models.Token { return models.Token(rand.Text()) }
 
 // openHome takes the folder of the named worker, or else the first numbered one that is free. A disk that is full or
 // read-only is no error here: the home then fails its check until restore succeeds.
-func openHome(ctx context.Context, root, cluster string, name models.WorkerName) (*home, error) {
-	root, err := filepath.Abs(filepath.Join(root, "workers", cluster))
+func openHome(ctx context.Context, root, cluster, location string, name models.WorkerName) (*home, error) {
+	root, err := clusterFolder(root, cluster, location)
 	if err != nil {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ func BenchmarkKeepAResult(b *testing.B) {
 func BenchmarkCheckTheHost(b *testing.B) {
 	w := newWorker(Config{})
 	var err error
-	w.home, err = openHome(b.Context(), b.TempDir(), "cluster", "w")
+	w.home, err = openHome(b.Context(), b.TempDir(), "cluster", "here", "w")
 	require.NoError(b, err)
 	defer w.home.close()
 	for b.Loop() {

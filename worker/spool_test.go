@@ -39,7 +39,7 @@ func newClaimFixture(t *testing.T) *claimFixture {
 	w := newWorker(r.config)
 	w.reporting = down
 	var err error
-	w.home, err = openHome(t.Context(), w.Home, "cluster", "w")
+	w.home, err = openHome(t.Context(), w.Home, "cluster", "here", "w")
 	require.NoError(t, err)
 	t.Cleanup(w.home.close)
 

@@ -10,7 +10,7 @@
 //   - One claim: attempt picks the phase, task and external carry the phases out, and command, step, env and
 //     outputs serve a single command.
 //   - Reporting: spool carries the log, and journal keeps a result on disk until the database has it.
-//   - Files on disk: home, workspace, sticky and filecache.
+//   - Files on disk: home, home_copy, workspace, sticky and filecache.
 package worker
 
 import (
@@ -77,7 +77,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	if w.home, err = openHome(ctx, w.Home, cluster, w.Name); err != nil {
+	location, err := fetch(ctx, w, w.DB.Cluster.Location)
+	if err != nil {
+		return err
+	}
+	if w.home, err = openHome(ctx, w.Home, cluster, location, w.Name); err != nil {
 		return err
 	}
 	defer w.home.close()

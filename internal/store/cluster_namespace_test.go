@@ -30,9 +30,10 @@ func execOn(t *testing.T, url, statement string) {
 	require.NoError(t, err)
 }
 
-func TestACopyOfTheDatabaseHasItsOwnNamespace(t *testing.T) {
+func TestACopyOfTheDatabaseHasItsOwnNamespaceAndLocation(t *testing.T) {
 	t.Parallel()
 	pair := testenv.StartPostgresPair(t)
+	var locations []string
 	read := func(url string) (cluster, namespace string) {
 		s, err := store.Open(t.Context(), store.Options{URL: url})
 		require.NoError(t, err)
@@ -41,6 +42,9 @@ func TestACopyOfTheDatabaseHasItsOwnNamespace(t *testing.T) {
 		require.NoError(t, err)
 		cluster, err = s.Cluster.ID(t.Context())
 		require.NoError(t, err)
+		location, err := s.Cluster.Location(t.Context())
+		require.NoError(t, err)
+		locations = append(locations, location)
 		return cluster, namespaceOf(t, s)
 	}
 	database := func(server *testenv.Server, name string) string {
@@ -65,6 +69,10 @@ func TestACopyOfTheDatabaseHasItsOwnNamespace(t *testing.T) {
 	copiedID, fromBaseBackup := read(database(pair.Primary, "original"))
 	assert.Equal(t, cluster, copiedID)
 	assert.NotEqual(t, original, fromBaseBackup)
+
+	here, elsewhere := locations[0], locations[1]
+	assert.NotEqual(t, here, elsewhere)
+	assert.Equal(t, []string{here, elsewhere, here, here, here}, locations, "a failover keeps the location")
 }
 
 func TestTheNamespaceIsTheClusterIDWhileTheFirstReleaseIsAtWork(t *testing.T) {
