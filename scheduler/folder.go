@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -10,10 +12,18 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+const (
+	// firstScanTimeout bounds the wait for a first scan that makes progress, so that a very slow folder does not stop
+	// all DAGs.
+	firstScanTimeout = 2 * time.Minute
+	// republishAfter is the pause after the database has refused a change in the folder.
+	republishAfter = 15 * time.Second
+)
+
 // startFolder begins to publish the DAG folder. It waits for the first scan, so that no run starts from a file that has
-// since changed. If that scan hangs or is very slow, it returns anyway, and the published DAGs are scheduled meanwhile.
+// since changed. If that scan hangs or outlasts firstScanTimeout, the published DAGs are scheduled meanwhile.
 func (l *leader) startFolder(ctx context.Context) {
-	firstScan, scanned := context.WithCancel(ctx)
+	firstScan, scanned := context.WithTimeout(ctx, firstScanTimeout)
 	// The term does not wait for this goroutine, which a hung mount can hold for ever. Its writes check the lease.
 	l.background.Go(func() {
 		defer scanned()
@@ -21,10 +31,15 @@ func (l *leader) startFolder(ctx context.Context) {
 			l.end(err)
 		}
 	})
-	for l.Folder.BusyFor() < l.timing.folderWait && sleep.For(firstScan, l.timing.folderWait/10) {
-		l.Health.noteProgress()
+	// The wait has its own timeouts, so it does not count towards that of the takeover.
+	l.Health.endStep()
+	defer l.Health.beginStep()
+	for firstScan.Err() == nil && l.Folder.StalledFor() < l.timing.fileTimeout {
+		sleep.For(firstScan, l.timing.fileTimeout/10)
 	}
-	l.Health.noteProgress()
+	if !errors.Is(firstScan.Err(), context.Canceled) {
+		l.Log.Warn("the first scan of the DAG folder has not ended; meanwhile DAGs run as they were last published")
+	}
 }
 
 // publishFolder keeps the database in step with the folder, and calls scanned once the first scan is over. A change that
@@ -46,7 +61,7 @@ func (l *leader) publishFolder(ctx context.Context, scanned func()) error {
 		l.Log.Error("cannot publish the DAG folder", zap.Error(err))
 		l.Health.update(func() { l.Health.publishing = publishFault })
 		scanned()
-		if !sleep.For(ctx, l.timing.patience) {
+		if !sleep.For(ctx, republishAfter) {
 			return nil
 		}
 	}

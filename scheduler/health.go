@@ -13,6 +13,20 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+// A step is a pass, a takeover, or the shutdown of a term. A scheduler whose step outlasts the timeout gives up its lease.
+// What follows if the step still does not end is given in multiples of the timeout.
+const (
+	// cancelAfter is when the step is cancelled, even if no standby has taken over.
+	cancelAfter = 3
+	// unhealthyAfter is when /healthz fails.
+	unhealthyAfter = 4
+	// exitAfter is when the process ends, since neither systemd nor Docker restarts a process for failing /healthz.
+	exitAfter = 8
+)
+
+// raisedTimeoutLasts is how long a timeout stays raised after a step was last cut off.
+const raisedTimeoutLasts = 10 * time.Minute
+
 var (
 	stuckFault = models.SchedulerFault{
 		Kind: models.SchedulerStuck, Cause: "the scheduler is stuck and makes no passes: restart it, or start a standby",
@@ -22,7 +36,7 @@ var (
 	}
 	folderHungFault = models.SchedulerFault{
 		Kind:  models.SchedulerFolderDown,
-		Cause: "reading the DAG folder hangs or is very slow, so DAGs run as they were last published: check the folder's mount",
+		Cause: "reading the DAG folder hangs, so DAGs run as they were last published: check the folder's mount",
 	}
 	publishFault = models.SchedulerFault{
 		Kind:  models.SchedulerFolderDown,
@@ -33,21 +47,20 @@ var (
 // Health tells the probes how a scheduler is doing. Its zero value is ready for use, and it is safe for concurrent use.
 type Health struct {
 	mutex sync.Mutex
-	// progressAt is when the present pass, or the present step of a takeover, began. It is zero while the loop is idle.
-	progressAt time.Time
-	// patience is how long a step may take before the scheduler counts as stuck.
-	patience time.Duration
-	// passed is set once the present term has made a pass.
-	passed bool
+	// inStep is set while a step is under way, and elapsed is how long that step has taken.
+	inStep  bool
+	elapsed time.Duration
+	// timeout is how long a step may take before the scheduler counts as stuck. raisedAt is when it was last doubled.
+	timeout  time.Duration
+	raisedAt time.Time
 	// These are the faults that were last observed. Each is zero while that part works.
 	failure, queue, folder, publishing models.SchedulerFault
 }
 
-// Alive fails if the pass loop has been stuck for so long that only a restart of the process helps. An outage of the
+// Alive fails if the scheduler has been stuck for so long that only a restart of the process helps. An outage of the
 // database or of Redis does not count, since every call to them returns.
 func (h *Health) Alive() error {
-	// A step is cancelled after abandonAfter times the patience. The further third lets a cancelled step return.
-	if silence, patience := h.silence(); silence > abandonAfter*patience+patience/3 {
+	if h.overdue(unhealthyAfter) {
 		return &outage.Error{Cause: stuckFault.Cause}
 	}
 	return nil
@@ -61,9 +74,9 @@ func (h *Health) Ready() error {
 	return nil
 }
 
-// fault returns the gravest of the scheduler's faults, or the zero fault.
+// fault returns the most serious of the scheduler's faults, or the zero fault.
 func (h *Health) fault() models.SchedulerFault {
-	if silence, patience := h.silence(); silence > patience {
+	if h.overdue(1) {
 		return stuckFault
 	}
 	h.mutex.Lock()
@@ -71,14 +84,23 @@ func (h *Health) fault() models.SchedulerFault {
 	return cmp.Or(h.failure, h.queue, h.folder, h.publishing)
 }
 
-// silence returns how long the present step of the pass loop has taken, and how long it may take.
-func (h *Health) silence() (silence, patience time.Duration) {
+// overdue reports whether the present step has taken longer than the given multiple of the timeout.
+func (h *Health) overdue(timeouts int) bool {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if h.progressAt.IsZero() {
-		return 0, h.patience
+	return h.elapsed > time.Duration(timeouts)*h.timeout
+}
+
+// timeSteps measures the present step until ctx ends. It counts ticks and reads no clock, so that the time for which
+// the process or its virtual machine was paused does not make a step look stuck.
+func (h *Health) timeSteps(ctx context.Context, tick time.Duration) {
+	for sleep.For(ctx, tick) {
+		h.update(func() {
+			if h.inStep {
+				h.elapsed += tick
+			}
+		})
 	}
-	return time.Since(h.progressAt), h.patience
 }
 
 // update changes fields of h under its lock.
@@ -88,9 +110,14 @@ func (h *Health) update(change func()) {
 	change()
 }
 
-func (h *Health) noteProgress() { h.update(func() { h.progressAt = time.Now() }) }
+func (h *Health) beginStep() { h.update(func() { h.inStep, h.elapsed = true, 0 }) }
 
-func (h *Health) notePass() { h.update(func() { h.progressAt, h.passed = time.Time{}, true }) }
+func (h *Health) endStep() { h.update(func() { h.inStep, h.elapsed = false, 0 }) }
+
+// notePass ends the step of a pass that has succeeded, which also shows that an earlier failure is over.
+func (h *Health) notePass() {
+	h.update(func() { h.inStep, h.elapsed, h.failure = false, 0, models.SchedulerFault{} })
+}
 
 // failureOf returns the fault of a scheduler whose term, or whose try for the lease, has ended with err.
 func failureOf(err error) models.SchedulerFault {
@@ -114,7 +141,7 @@ func (s *scheduler) watchDependencies(ctx context.Context) {
 			queue = models.SchedulerFault{Kind: models.SchedulerQueueDown, Cause: "the scheduler cannot reach the workers, because " + down.Cause}
 		}
 		failedBefore = err != nil
-		if s.Folder != nil && s.Folder.BusyFor() > max(s.timing.folderWait, 2*s.Folder.LastScanTook()) {
+		if s.Folder != nil && s.Folder.StalledFor() > s.timing.fileTimeout {
 			folder = folderHungFault
 		}
 		s.Health.update(func() { s.Health.queue, s.Health.folder = queue, folder })

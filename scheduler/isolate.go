@@ -17,29 +17,26 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// lockedBy is the name in the lock that the scheduler puts on a DAG which it cannot schedule.
-const lockedBy models.UserName = "the scheduler"
-
-// suspectFor is the time within which a second failure of a run or a DAG counts as a repeat of the first.
-const suspectFor = 10 * time.Minute
+// repeatWindow is the time within which a second failure of a run or a DAG counts as a repeat of the first.
+const repeatWindow = 10 * time.Minute
 
 // subjectError is an error that some runs or DAGs cause, and that would recur in every pass while they are scheduled.
 type subjectError struct {
 	subjects []plan.Subject
-	// what is shown to the people who own the subjects. err is only logged, since it may tell of other DAGs.
-	what string
-	err  error
+	// summary is shown to the owners of those runs and DAGs. err is only logged, since it may tell of other DAGs.
+	summary string
+	err     error
 }
 
-func (e *subjectError) Error() string { return e.what + ": " + e.err.Error() }
+func (e *subjectError) Error() string { return e.summary + ": " + e.err.Error() }
 
-// guard calls the planner, and turns a panic into an error.
-func guard(call func()) (err error) {
+// catchPanic calls the planner, and turns a panic into an error.
+func catchPanic(call func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
 		case *plan.PanicError:
-			err = &subjectError{subjects: []plan.Subject{cause.Subject}, what: "the scheduler has met a bug in Tideway", err: cause}
+			err = &subjectError{subjects: []plan.Subject{cause.Subject}, summary: "the scheduler has met a bug in Tideway", err: cause}
 		default:
 			err = fmt.Errorf("the planner has panicked: %v\n%s", cause, debug.Stack())
 		}
@@ -48,8 +45,8 @@ func guard(call func()) (err error) {
 	return nil
 }
 
-// blame turns a permanent error in committing a plan into an error that names the parts at fault, if there are any.
-func (p *passLoop) blame(ctx context.Context, refusedPlan *plan.Plan, err error) error {
+// findCause turns a permanent error in committing a plan into an error that names the runs and DAGs at fault, if any.
+func (p *passLoop) findCause(ctx context.Context, refusedPlan *plan.Plan, err error) error {
 	if !store.Permanent(err) {
 		return err
 	}
@@ -57,11 +54,11 @@ func (p *passLoop) blame(ctx context.Context, refusedPlan *plan.Plan, err error)
 	if searchErr != nil || len(subjects) == 0 {
 		return errors.Join(searchErr, err)
 	}
-	return &subjectError{subjects: subjects, what: "the database refuses what the scheduler must write", err: err}
+	return &subjectError{subjects: subjects, summary: "the database refuses what the scheduler must write", err: err}
 }
 
-// recoverFrom builds the planner again after a run or a DAG has caused err, and returns any other error as it is. A
-// subject is stopped only when it fails again, since the first time the planner's own state may have been at fault.
+// recoverFrom builds the planner again after a run or a DAG has caused err, and returns any other error as it is. The
+// run or DAG is stopped only when it fails again, since the first time the planner's own state may have been at fault.
 func (p *passLoop) recoverFrom(ctx context.Context, err error) error {
 	for {
 		fault, is := errors.AsType[*subjectError](err)
@@ -69,14 +66,14 @@ func (p *passLoop) recoverFrom(ctx context.Context, err error) error {
 			return err
 		}
 		for _, subject := range fault.subjects {
-			again := time.Since(p.failedAt[subject]) < suspectFor
+			again := time.Since(p.failedAt[subject]) < repeatWindow
 			p.failedAt[subject] = time.Now()
 			p.Log.Error("a run or a DAG has made a pass fail", zap.String("dag", string(subject.Dag)),
 				zap.Int64("run_key", int64(subject.Run)), zap.Bool("stopped", again), zap.Error(fault))
 			if !again {
 				continue
 			}
-			if err := p.stop(ctx, subject, fault.what+", which its log describes"); err != nil {
+			if err := p.stop(ctx, subject, fault.summary+", which its log describes"); err != nil {
 				return err
 			}
 		}
@@ -84,27 +81,30 @@ func (p *passLoop) recoverFrom(ctx context.Context, err error) error {
 	}
 }
 
-// stop fails a run, or locks a DAG. If the database refuses even that, the subject is passed over for the rest of the
+// stop fails a run, or locks a DAG. If the database refuses even that, the run or DAG is skipped for the rest of the
 // term.
 func (p *passLoop) stop(ctx context.Context, subject plan.Subject, why string) (err error) {
 	if subject.Dag != "" {
-		p.passedOver[subject] = true
-		err = p.Store.Dags.Lock(ctx, subject.Dag, models.Lock{By: lockedBy, At: p.Store.Now(), Reason: why})
+		p.skipped[subject] = true
+		err = p.term.LockDag(ctx, subject.Dag, why)
 	} else {
 		err = p.term.FailRun(ctx, subject.Run, models.Causef("%s", why))
 	}
+	if p.Notifier != nil {
+		p.Notifier.Wake()
+	}
 	if store.Permanent(err) {
 		p.Log.Error("cannot record that a run or a DAG is stopped", zap.Error(err))
-		p.passedOver[subject], err = true, nil
+		p.skipped[subject], err = true, nil
 	}
 	return err
 }
 
-// noteUnlocked gives a DAG that was passed over another chance once somebody has unlocked it.
+// noteUnlocked gives a DAG that was skipped another chance once somebody has unlocked it.
 func (p *passLoop) noteUnlocked(changed []plan.DagFacts) {
 	for i := range changed {
 		if d := &changed[i].Dag; d.Lock == nil {
-			delete(p.passedOver, plan.Subject{Dag: d.ID})
+			delete(p.skipped, plan.Subject{Dag: d.ID})
 		}
 	}
 }
@@ -115,15 +115,15 @@ func (p *passLoop) withoutUnusable(ctx context.Context, facts plan.Facts) (_ pla
 		if d.Graph.Unreadable != nil {
 			p.Log.Error("a DAG cannot be scheduled", zap.String("dag", string(d.Dag.ID)), zap.Error(d.Graph.Unreadable))
 		}
-		return p.passedOver[plan.Subject{Dag: d.Dag.ID}]
+		return p.skipped[plan.Subject{Dag: d.Dag.ID}]
 	})
 	facts.Runs = slices.DeleteFunc(facts.Runs, func(run plan.RunFacts) bool {
 		subject := plan.Subject{Run: run.Run.Key}
 		why, unusable := whyUnusable(&run)
-		if !unusable && !p.passedOver[subject] {
+		if !unusable && !p.skipped[subject] {
 			return false
 		}
-		if why != "" && !p.passedOver[subject] && err == nil {
+		if why != "" && !p.skipped[subject] && err == nil {
 			err = p.stop(ctx, subject, why)
 		}
 		facts.GoneRuns = append(facts.GoneRuns, subject.Run)

@@ -3,6 +3,9 @@ package scheduler
 import (
 	"database/sql"
 	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -232,4 +235,43 @@ func TestAPanicOfThePlannerFailsOnlyTheRunThatRepeatsIt(t *testing.T) {
 		w.expectOthersWork(doomed)
 		w.expectFailed(doomed, "a bug in Tideway")
 	})
+}
+
+func TestWhatTheSchedulerStopsSendsItsFailureAlert(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		strike func(w *damagedWorld)
+		cause  string
+	}{
+		"damaged parameters": {func(w *damagedWorld) { w.damage("UPDATE dag_runs SET params = '{'") }, "parameters are damaged"},
+		"damaged old version": {func(w *damagedWorld) {
+			w.damage("UPDATE dag_versions SET compiled = 'x' WHERE hash NOT IN (SELECT version FROM dags)")
+		}, "cannot be read"},
+		"refused run": {func(w *damagedWorld) { w.refuse("task_instances", "task_id = 'b'") }, "the database refuses"},
+		"refused DAG": {func(w *damagedWorld) {
+			w.settle()
+			w.refuse("dag_runs", "dag_id = 'd'")
+			w.jump(time.Hour)
+			require.NoError(w, w.passes.term.Renew(w.ctx))
+		}, "has locked the DAG"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withDamage(t, func(w *damagedWorld, open ops.RunRef) {
+				bodies := make(chan []byte, 100)
+				server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { bodies <- got(io.ReadAll(r.Body)).value }))
+				defer server.Close()
+				got(w.ops.Runs.Cancel(w.ctx, open)).must(w)
+				w.survive()
+				withAlert := "notify: {webhook: " + server.URL + "}\n" + badDag
+				w.publish(withAlert)
+				w.trigger("d", ops.Trigger{})
+				w.publish("owner: me\n" + withAlert)
+				test.strike(w)
+				w.survive()
+				w.deliver(nil)
+				require.Len(w, bodies, 1)
+				assert.Contains(w, string(<-bodies), test.cause)
+			})
+		})
+	}
 }

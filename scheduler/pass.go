@@ -33,8 +33,8 @@ type passLoop struct {
 	workersReadAt time.Time
 	// backfillsDue wakes runBackfills when a backfill was created or one of its runs has ended.
 	backfillsDue chan struct{}
-	// passedOver holds the runs and DAGs that the planner is not given, because they have made a pass fail.
-	passedOver map[plan.Subject]bool
+	// skipped holds the runs and DAGs that the planner is not given, because they have made a pass fail.
+	skipped map[plan.Subject]bool
 	// failedAt holds when a run or a DAG last made a pass fail.
 	failedAt map[plan.Subject]time.Time
 	// changes counts the rows of the changes table that were read and deleted.
@@ -44,7 +44,7 @@ type passLoop struct {
 func newPassLoop(ctx context.Context, config *Config, term *store.Term) (*passLoop, error) {
 	p := &passLoop{
 		Config: config, term: term, backfillsDue: make(chan struct{}, 1),
-		passedOver: map[plan.Subject]bool{}, failedAt: map[plan.Subject]time.Time{},
+		skipped: map[plan.Subject]bool{}, failedAt: map[plan.Subject]time.Time{},
 	}
 	return p, p.recoverFrom(ctx, p.load(ctx))
 }
@@ -70,7 +70,7 @@ func (p *passLoop) apply(ctx context.Context, facts plan.Facts) error {
 	if err != nil {
 		return err
 	}
-	return guard(func() { p.planner.Apply(facts) })
+	return catchPanic(func() { p.planner.Apply(facts) })
 }
 
 func (p *passLoop) loop(ctx context.Context) error {
@@ -83,7 +83,7 @@ func (p *passLoop) loop(ctx context.Context) error {
 		case <-p.Store.Planner.Wakeups():
 		case <-timer.C:
 		}
-		p.Health.noteProgress()
+		p.Health.beginStep()
 		pause, err := p.pass(ctx)
 		if err != nil {
 			return err
@@ -137,14 +137,14 @@ func (p *passLoop) decide(ctx context.Context) (decision, error) {
 		return decision{}, err
 	}
 	d := decision{changes: changes, began: began}
-	err = guard(func() { d.plan = p.planner.Next(p.Store.Now()) })
+	err = catchPanic(func() { d.plan = p.planner.Next(p.Store.Now()) })
 	return d, err
 }
 
 func (p *passLoop) commit(ctx context.Context, d decision) error {
 	facts, err := p.term.Commit(ctx, d.plan, d.changes)
 	if err != nil {
-		return p.blame(ctx, d.plan, err)
+		return p.findCause(ctx, d.plan, err)
 	}
 	p.Metrics.Passed(d.plan, &facts, time.Since(d.began))
 	if err := p.apply(ctx, facts); err != nil {

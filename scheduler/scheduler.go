@@ -32,20 +32,26 @@ import (
 type timing struct {
 	// lease is how long a standby waits for an active scheduler that has gone silent.
 	lease time.Duration
-	// patience is how long a pass or a takeover may usually take before the scheduler gives up its lease.
-	patience time.Duration
-	// folderWait is how long a new term waits for a scan of the DAG folder. A longer scan also counts as a fault.
-	folderWait time.Duration
+	// passTimeout is how long a pass or a takeover may take before the scheduler gives up its lease.
+	passTimeout time.Duration
+	// fileTimeout is how long a scan of the DAG folder may spend on one file before the folder counts as hung.
+	fileTimeout time.Duration
 	// campaignEvery is how often a standby tries to take the lease.
 	campaignEvery time.Duration
 	// retryAfter is the pause after a failure. It is longer than campaignEvery, so that a standby gets the lease first.
 	retryAfter time.Duration
 }
 
-const lease = 6 * time.Second
+const (
+	lease = 6 * time.Second
+	// backOffAfterFailure is how long a scheduler whose term has failed leaves the lease to a scheduler with a fault.
+	// A standby cannot tell whether its next term would fail too.
+	backOffAfterFailure = time.Minute
+)
 
 var defaultTiming = timing{
-	lease: lease, patience: 15 * time.Second, folderWait: 10 * time.Second, campaignEvery: 250 * time.Millisecond, retryAfter: time.Second,
+	lease: lease, passTimeout: 15 * time.Second, fileTimeout: 10 * time.Second,
+	campaignEvery: 250 * time.Millisecond, retryAfter: time.Second,
 }
 
 // Config holds what a scheduler works with. Only the tideway command can fill it in, and it changes between releases.
@@ -77,9 +83,9 @@ type scheduler struct {
 	role atomic.Int32
 	// background holds the goroutines that outlast a term.
 	background sync.WaitGroup
-	// relieveFrom is when this scheduler will have been without a fault for long enough to take the lease from a
-	// scheduler that has one.
-	relieveFrom time.Time
+	// preemptFrom is when this scheduler will have been without a fault for long enough to take the lease from a
+	// scheduler that has a fault.
+	preemptFrom time.Time
 }
 
 type role int32
@@ -99,11 +105,12 @@ func Run(ctx context.Context, config Config) error {
 func newScheduler(config Config, timing timing) *scheduler {
 	host, _ := os.Hostname()
 	h := cmp.Or(config.Health, &Health{})
-	h.update(func() { h.patience = timing.patience })
+	h.update(func() { h.timeout = timing.passTimeout })
 	config.Health = h
 	return &scheduler{
 		Config: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown"), timing: timing,
-		relieveFrom: time.Now().Add(timing.folderWait + timing.lease),
+		// A new scheduler needs this long to find out whether its own folder hangs.
+		preemptFrom: time.Now().Add(timing.fileTimeout + timing.lease),
 	}
 }
 
@@ -113,6 +120,7 @@ func (s *scheduler) run(ctx context.Context) error {
 		stop()
 		closesWithin(whenDone(&s.background), s.timing.lease/2)
 	}()
+	s.background.Go(func() { s.Health.timeSteps(ctx, s.timing.lease/12) })
 	s.background.Go(func() { s.watchDependencies(ctx) })
 	if s.Folder != nil {
 		s.background.Go(func() { s.compareFolders(ctx) })
@@ -122,7 +130,7 @@ func (s *scheduler) run(ctx context.Context) error {
 		pause := s.timing.campaignEvery
 		switch {
 		case ctx.Err() != nil:
-		case errors.Is(err, store.ErrNewerSchema), errors.Is(err, errHopelesslyStuck):
+		case errors.Is(err, store.ErrNewerSchema), errors.Is(err, errCannotCancel):
 			return err
 		case errors.Is(err, store.ErrLeaseLost):
 			s.Log.Warn("another scheduler has taken over")
@@ -145,18 +153,17 @@ func (s *scheduler) changeRole(to role) (changed bool) { return role(s.role.Swap
 func (s *scheduler) noteFailure(err error, led bool) {
 	s.Health.update(func() { s.Health.failure = failureOf(err) })
 	if led {
-		// A standby cannot tell whether its next term would fail too, so it leaves a working scheduler alone for long.
-		s.holdBack(calmAfter * s.timing.patience)
+		s.delayPreemption(backOffAfterFailure)
 	}
 	if s.changeRole(failing) {
 		s.Log.Error("cannot schedule; trying again every second", zap.Error(err))
 	}
 }
 
-// holdBack keeps this scheduler from relieving another for at least the given time.
-func (s *scheduler) holdBack(wait time.Duration) {
-	if until := time.Now().Add(wait); until.After(s.relieveFrom) {
-		s.relieveFrom = until
+// delayPreemption keeps this scheduler from taking a valid lease for at least the given time.
+func (s *scheduler) delayPreemption(wait time.Duration) {
+	if until := time.Now().Add(wait); until.After(s.preemptFrom) {
+		s.preemptFrom = until
 	}
 }
 
@@ -164,9 +171,9 @@ func (s *scheduler) holdBack(wait time.Duration) {
 func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
 	take := s.Store.Cluster.Lead
 	if s.Health.fault().Kind != "" {
-		s.holdBack(s.timing.lease)
-	} else if time.Now().After(s.relieveFrom) {
-		take = s.Store.Cluster.Relieve
+		s.delayPreemption(s.timing.lease)
+	} else if time.Now().After(s.preemptFrom) {
+		take = s.Store.Cluster.Preempt
 	}
 	bounded, cancel := context.WithTimeout(ctx, s.timing.lease)
 	term, err := take(bounded, s.holder, s.host, s.timing.lease)

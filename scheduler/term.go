@@ -11,19 +11,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-const (
-	// abandonAfter times the patience is how long a step may take before it is cancelled, even with no standby.
-	abandonAfter = 3
-	// exitAfter times the patience is how long a step may take before the process ends. Neither systemd nor Docker
-	// restarts a process for failing /healthz.
-	exitAfter = 8
-	// calmAfter times the usual patience is how long steps must have been quick for a raised patience to fall back.
-	calmAfter = 4
-)
-
 var (
-	errStuck           = errors.New("a pass or the takeover took too long, and was cancelled")
-	errHopelesslyStuck = errors.New("the scheduler is stuck in a step that cannot be cancelled: start it again")
+	errStuck        = errors.New("a pass or the takeover took too long, and was cancelled")
+	errCannotCancel = errors.New("the scheduler is stuck in a step that cannot be cancelled: start it again")
 )
 
 // leader is a scheduler for the time of one term. If one of its goroutines fails, all of them end: a failed write may or
@@ -38,17 +28,15 @@ type leader struct {
 	recorded models.SchedulerFault
 	// resigned is set while the lease is given up because the pass loop is stuck.
 	resigned bool
-	// slowAt is when a step last took longer than the usual patience, or else when the term began.
-	slowAt time.Time
 }
 
 // lead schedules until ctx ends or anything fails. While ctx lasts, it returns only once the term's goroutines have
 // ended, so a scheduler whose planner spins does not take the lease again.
 func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 	h := s.Health
-	h.update(func() { h.progressAt, h.passed = time.Now(), false })
+	h.beginStep()
 	inTerm, end := context.WithCancelCause(ctx)
-	l := &leader{scheduler: s, term: term, end: end, recorded: h.fault(), slowAt: time.Now()}
+	l := &leader{scheduler: s, term: term, end: end, recorded: h.fault()}
 	l.start(func() error { return l.schedule(inTerm) })
 	end(l.keepLease(inTerm))
 
@@ -59,11 +47,12 @@ func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 	if err := l.stepDown(ctx); err != nil {
 		return err
 	}
+	h.endStep()
 	h.update(func() {
-		h.progressAt, h.publishing = time.Time{}, models.SchedulerFault{}
+		h.publishing = models.SchedulerFault{}
 		// The step may only have been slow. Without more time for it, schedulers would cut each other off for ever.
 		if l.resigned {
-			h.patience *= 2
+			h.timeout, h.raisedAt = 2*h.timeout, time.Now()
 		}
 	})
 	return err
@@ -98,7 +87,6 @@ func (l *leader) schedule(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.Health.noteProgress()
 	l.changeRole(active)
 	l.Log.Info("this scheduler is active")
 	if l.Notifier != nil {
@@ -116,11 +104,10 @@ func (l *leader) schedule(ctx context.Context) error {
 // keepLease renews the lease for as long as the pass loop makes progress. It returns why the term must end.
 func (l *leader) keepLease(ctx context.Context) error {
 	for sleep.For(ctx, l.timing.lease/4) {
-		silence, patience := l.Health.silence()
-		if silence > abandonAfter*patience {
+		if l.Health.overdue(cancelAfter) {
 			return errStuck
 		}
-		l.noteRecovery(silence)
+		l.resetRaisedTimeout()
 		// On SQLite a renewal may time out behind a long commit. That does no harm, since a file lock keeps other
 		// schedulers out.
 		if err := l.renewOrResign(ctx); err != nil && !l.Store.Reserved() {
@@ -130,19 +117,12 @@ func (l *leader) keepLease(ctx context.Context) error {
 	return nil
 }
 
-// noteRecovery clears the failure of an earlier term once this term has made a pass, and lowers a raised patience once
-// the slow work is over.
-func (l *leader) noteRecovery(silence time.Duration) {
-	if silence > l.timing.patience {
-		l.slowAt = time.Now()
-	}
+// resetRaisedTimeout goes back to the usual timeout, between two steps, once no step has been cut off for a while.
+func (l *leader) resetRaisedTimeout() {
 	h := l.Health
 	h.update(func() {
-		if h.passed {
-			h.failure = models.SchedulerFault{}
-		}
-		if time.Since(l.slowAt) > calmAfter*l.timing.patience {
-			h.patience = l.timing.patience
+		if !h.inStep && time.Since(h.raisedAt) > raisedTimeoutLasts {
+			h.timeout = l.timing.passTimeout
 		}
 	})
 }
@@ -200,8 +180,10 @@ func (l *leader) stepDown(ctx context.Context) error {
 		if !stuck || ctx.Err() != nil {
 			return nil
 		}
-		if silence, patience := l.Health.silence(); silence > exitAfter*patience {
-			return errHopelesslyStuck
+		// The goroutine that does not end may be another than the pass loop, so the wait counts as a step too.
+		l.Health.update(func() { l.Health.inStep = true })
+		if l.Health.overdue(exitAfter) {
+			return errCannotCancel
 		}
 	}
 }

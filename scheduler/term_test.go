@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	neturl "net/url"
 	"os"
 	"path/filepath"
@@ -30,7 +31,7 @@ import (
 )
 
 var quickTiming = timing{
-	lease: time.Second, patience: 600 * time.Millisecond, folderWait: 300 * time.Millisecond,
+	lease: time.Second, passTimeout: 600 * time.Millisecond, fileTimeout: 300 * time.Millisecond,
 	campaignEvery: 20 * time.Millisecond, retryAfter: 200 * time.Millisecond,
 }
 
@@ -112,6 +113,17 @@ func (f hungFormat) Read(files dag.FileSet) dag.Parsed {
 	return f.Format.Read(files)
 }
 
+// slowFormat stands for a slow mount.
+type slowFormat struct {
+	yaml.Format
+	perFile time.Duration
+}
+
+func (f slowFormat) Read(files dag.FileSet) dag.Parsed {
+	time.Sleep(f.perFile)
+	return f.Format.Read(files)
+}
+
 func (w *world) await(what string, condition func() bool) {
 	w.Helper()
 	require.Eventually(w, condition, time.Minute, 10*time.Millisecond, what)
@@ -145,7 +157,7 @@ func TestAStuckSchedulerGivesUpItsLeaseFailsItsProbeAndEnds(t *testing.T) {
 	w.awaitSuccess(ref)
 	w.awaitFault("")
 	w.await("the liveness probe fails", func() bool { return stuck.Health.Alive() != nil })
-	assert.ErrorIs(t, <-stuck.ended, errHopelesslyStuck)
+	assert.ErrorIs(t, <-stuck.ended, errCannotCancel)
 }
 
 func TestAStuckSchedulerCanBeStopped(t *testing.T) {
@@ -166,13 +178,15 @@ func TestAStuckSchedulerCanBeStopped(t *testing.T) {
 
 func TestSchedulersDoNotCutOffASlowPassForEver(t *testing.T) {
 	w, url := newLiveWorld(t)
-	slow := func(l *liveScheduler) { hookEvaluators(l.Languages, func() { time.Sleep(2 * quickTiming.patience) }) }
+	slow := func(l *liveScheduler) {
+		hookEvaluators(l.Languages, func() { time.Sleep(2 * quickTiming.passTimeout) })
+	}
 	startLive(t, url, "one", slow)
 	startLive(t, url, "two", slow)
 	w.awaitSuccess(w.trigger("d", ops.Trigger{}))
 }
 
-func TestAHungFolderStopsNoPublishedDagAndAStandbyRelievesIt(t *testing.T) {
+func TestAHungFolderStopsNoPublishedDagAndAStandbyTakesOver(t *testing.T) {
 	w, url := newLiveWorld(t)
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "d.yaml"), []byte("tasks: {a: {end: success}}"), 0o600))
@@ -190,7 +204,24 @@ func TestAHungFolderStopsNoPublishedDagAndAStandbyRelievesIt(t *testing.T) {
 	require.NoError(t, <-hung.ended)
 }
 
-func TestASchedulerWithoutItsQueueSaysSoAndIsRelievedOnlyByOneThatHasIt(t *testing.T) {
+func TestNoRunStartsBeforeASlowFirstScanHasEnded(t *testing.T) {
+	w, url := newLiveWorld(t)
+	dir, longAgo := t.TempDir(), time.Now().Add(-time.Hour)
+	for i := range 30 {
+		file := filepath.Join(dir, fmt.Sprint("slow", i, ".yaml"))
+		require.NoError(t, os.WriteFile(file, []byte("tasks: {a: {end: success}}"), 0o600))
+		require.NoError(t, os.Chtimes(file, longAgo, longAgo))
+	}
+	ref := w.trigger("d", ops.Trigger{})
+	startLive(t, url, "slow", func(l *liveScheduler) {
+		l.timing.fileTimeout = 2 * time.Second
+		l.Folder = dagbag.New(dir, l.Store, zap.NewNop(), slowFormat{perFile: 100 * time.Millisecond})
+	})
+	w.await("the run leaves the queue", func() bool { return got(w.ops.Runs.Get(w.ctx, ref)).value.State != models.RunQueued })
+	assert.NoError(t, got(w.store.Dags.Get(w.ctx, "slow29")).err)
+}
+
+func TestASchedulerWithoutItsQueueSaysSoAndIsReplacedOnlyByOneThatHasIt(t *testing.T) {
 	w, url := newLiveWorld(t)
 	cutOff := func(l *liveScheduler) {
 		// The lease must not run out by chance on a busy host.

@@ -12,7 +12,6 @@ package dagbag
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -53,9 +52,6 @@ type Bag struct {
 	now     func() time.Time
 	// woken receives when there is a new scan request.
 	woken chan struct{}
-
-	// lastScanTook holds a time.Duration.
-	lastScanTook atomic.Int64
 
 	// reading guards the fields below.
 	reading   folderLock
@@ -126,11 +122,11 @@ func (b *Bag) Compare(ctx context.Context) ([]string, error) {
 
 // plan scans, compiles and bundles the folder, and returns the changes to make without writing to the database.
 func (b *Bag) plan(trustMtimes bool) (*publish.Plan, *scan.Settler, error) {
-	defer func(began time.Time) { b.lastScanTook.Store(int64(time.Since(began))) }(time.Now())
 	settler := scan.NewSettler(b.now(), trustMtimes, b.history)
 	b.files = nil
 	folder, err := compile.Open(b.dir, b.formats, b.compiled)
 	if err == nil {
+		folder.Files.Root.OnAccess = b.reading.noteProgress
 		_, err = folder.Files.List(folder.Files.Root)
 	}
 	if err != nil {

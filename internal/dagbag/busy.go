@@ -7,10 +7,11 @@ import (
 )
 
 // folderLock lets one goroutine at a time read the DAG folder. A call to a hung mount cannot be interrupted, so the
-// holder may never unlock. Unlike a mutex, the lock therefore lets waiters give up, and tells how long it has been held.
+// holder may never unlock. Unlike a mutex, the lock therefore lets waiters give up, and tracks the holder's progress.
 type folderLock struct {
-	held  chan struct{}
-	since atomic.Pointer[time.Time]
+	held chan struct{}
+	// progressAt is when the holder took the lock or last went on to another file. It is nil while the lock is free.
+	progressAt atomic.Pointer[time.Time]
 }
 
 func (l *folderLock) lock(ctx context.Context) error {
@@ -18,23 +19,23 @@ func (l *folderLock) lock(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case l.held <- struct{}{}:
-		l.since.Store(new(time.Now()))
+		l.noteProgress()
 		return nil
 	}
 }
 
+func (l *folderLock) noteProgress() { l.progressAt.Store(new(time.Now())) }
+
 func (l *folderLock) unlock() {
-	l.since.Store(nil)
+	l.progressAt.Store(nil)
 	<-l.held
 }
 
-// BusyFor returns how long the present reading of the folder has taken, or 0 if none is under way.
-func (b *Bag) BusyFor() time.Duration {
-	if since := b.reading.since.Load(); since != nil {
-		return time.Since(*since)
+// StalledFor returns how long the scan that is under way has not gone on to another file, or 0 if none is under way.
+// It stays short for a folder that is large or slow, and grows for a folder that hangs.
+func (b *Bag) StalledFor() time.Duration {
+	if at := b.reading.progressAt.Load(); at != nil {
+		return time.Since(*at)
 	}
 	return 0
 }
-
-// LastScanTook returns how long the latest scan took, by which a folder that is always slow can be told from a hung one.
-func (b *Bag) LastScanTook() time.Duration { return time.Duration(b.lastScanTook.Load()) }

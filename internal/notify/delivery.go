@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -93,6 +94,10 @@ func (d *delivery) run(ctx context.Context) (*models.DagRun, *dag.Graph, error) 
 	row := d.row
 	run, err := d.Store.Runs.Get(ctx, row.RunKey)
 	if err == nil {
+		if !json.Valid([]byte(run.Params)) {
+			// A run that has failed for its damaged parameters must still send its alert.
+			run.Params = ""
+		}
 		graph, err := d.Store.Versions.Graph(ctx, run.Version)
 		return run, graph, err
 	} else if !errors.Is(err, store.ErrNotFound) {

@@ -358,3 +358,21 @@ tasks:
 	}
 	assert.Contains(t, r.page(ann, "/"+salesDag), `class="allowed_failure"`)
 }
+
+func TestTheHomePageSaysWhatHoldsUpAllWork(t *testing.T) {
+	onBothDatabases(t, func(r *rig) {
+		r.deploy("sales", "daily.yaml", "tasks: {a: {run: x}}")
+		reader := r.user("ann", "sales", models.RoleRead)
+		assert.Contains(r, r.page(reader, "/"), "No scheduler is running")
+
+		term := storetest.Lead(r, r.store)
+		require.NoError(r, term.RecordFault(r.ctx, models.SchedulerFault{Kind: models.SchedulerStuck, Cause: "the scheduler is stuck"}))
+		require.NoError(r, term.Resign(r.ctx))
+		page := r.page(reader, "/")
+		assert.Contains(r, page, "<strong>Work is held up:</strong> the scheduler is stuck.")
+		assert.NotContains(r, page, "No scheduler is running")
+
+		require.NoError(r, storetest.Lead(r, r.store).RecordFault(r.ctx, models.SchedulerFault{}))
+		assert.NotContains(r, r.page(reader, "/"), "Work is held up")
+	})
+}

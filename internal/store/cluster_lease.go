@@ -28,13 +28,13 @@ func (s Cluster) Lead(ctx context.Context, holder models.Token, host string, lea
 	return s.lead(ctx, holder, host, lease, false)
 }
 
-// Relieve is like Lead, but also takes the lease from a scheduler that has recorded a fault. The caller should have no
+// Preempt is like Lead, but also takes the lease from a scheduler that has recorded a fault. The caller should have no
 // fault itself, or the two would take the lease from each other in turn.
-func (s Cluster) Relieve(ctx context.Context, holder models.Token, host string, lease time.Duration) (*Term, error) {
+func (s Cluster) Preempt(ctx context.Context, holder models.Token, host string, lease time.Duration) (*Term, error) {
 	return s.lead(ctx, holder, host, lease, true)
 }
 
-func (s Cluster) lead(ctx context.Context, holder models.Token, host string, lease time.Duration, fromFaulty bool) (*Term, error) {
+func (s Cluster) lead(ctx context.Context, holder models.Token, host string, lease time.Duration, preempt bool) (*Term, error) {
 	now := s.dialect.clock(0)
 	var fences []int64
 	err := s.heartbeats.WithContext(ctx).Raw(`
@@ -42,7 +42,7 @@ func (s Cluster) lead(ctx context.Context, holder models.Token, host string, lea
 			fault_until = CASE WHEN holder = ? THEN fault_until END
 		WHERE holder = ? OR expires_at IS NULL OR expires_at < ? OR ? OR (? AND fault_until >= ?)
 		RETURNING fence`,
-		holder, host, s.dialect.clock(lease), holder, holder, now, s.reserved, fromFaulty, now).Scan(&fences).Error
+		holder, host, s.dialect.clock(lease), holder, holder, now, s.reserved, preempt, now).Scan(&fences).Error
 	if postgresCode(err) == lockNotAvailable {
 		err = errors.Join(err, s.endStalledTerm(ctx))
 	}

@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"gorm.io/gorm"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -41,20 +43,64 @@ func (t *Term) FindRefused(ctx context.Context, p *plan.Plan) (refused []plan.Su
 }
 
 // FailRun fails a run that the scheduler cannot carry on, as plan.Fail decides. If the database refuses those rows too,
-// it ends the run and leaves its task instances as they are. A run that has ended or is gone is no error.
+// it ends the run and leaves its task instances as they are. Either way the DAG's failure alerts are sent.
 func (t *Term) FailRun(ctx context.Context, key models.RunKey, cause *models.Cause) error {
-	err := t.write(ctx, func(tx *gorm.DB) error {
-		return t.changeRun(tx, key, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Fail(facts, cause, t.Now()) })
+	run, err := t.store.Runs.Get(ctx, key)
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	graph, err := t.graphForAlerts(ctx, run)
+	if err != nil {
+		return err
+	}
+	err = t.write(ctx, func(tx *gorm.DB) error {
+		return t.changeRun(tx, key, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Fail(facts, graph.Notify, cause, t.Now()) })
 	})
 	if Permanent(err) {
-		err = t.write(ctx, func(tx *gorm.DB) error {
-			err := tx.Exec("UPDATE dag_runs SET state = 'failed', ending = '', cause = ?, reason = ?, ended_at = ?, revision = revision + 1 WHERE run_key = ? AND "+openRun,
-				cause, sentence(cause), t.Now(), key).Error
-			if err != nil {
-				return err
-			}
-			return recordChange(tx, change{Kind: runChanged, RunKey: key})
-		})
+		err = t.writeWithAlerts(ctx, change{Kind: runChanged, RunKey: key}, plan.FailureAlerts(run, graph, cause, t.Now()),
+			"UPDATE dag_runs SET state = 'failed', ending = '', cause = ?, reason = ?, ended_at = ?, revision = revision + 1 WHERE run_key = ? AND "+openRun,
+			cause, sentence(cause), t.Now(), key)
 	}
 	return wrap(err, "fail run %d", key)
+}
+
+// graphForAlerts returns the version of a run, or the DAG's current version if the run's cannot be read.
+func (t *Term) graphForAlerts(ctx context.Context, run *models.DagRun) (*dag.Graph, error) {
+	graph, err := t.store.Versions.Graph(ctx, run.Version)
+	if err != nil || graph.Unreadable == nil {
+		return graph, err
+	}
+	current, err := t.store.Dags.Get(ctx, run.DagID)
+	if err != nil {
+		return nil, err
+	}
+	return current.Graph, nil
+}
+
+// LockDag locks a DAG that the scheduler cannot schedule, and sends its failure alerts. An earlier lock is kept.
+func (t *Term) LockDag(ctx context.Context, id models.DagID, reason string) error {
+	d, err := t.store.Dags.Get(ctx, id)
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	now := t.Now()
+	lock := models.Lock{By: "the scheduler", At: now, Reason: reason}
+	text, _ := json.Marshal(lock) // Encoding strings and the current time cannot fail.
+	cause := models.Causef("the scheduler has locked the DAG, which gets no runs until `tideway dags unlock`").Because(models.Causef("%s", reason))
+	noRun := &models.DagRun{DagID: id, LogicalDate: now, IntervalStart: now, IntervalEnd: now}
+	return wrap(t.writeWithAlerts(ctx, change{Kind: dagChanged, DagID: id}, plan.FailureAlerts(noRun, d.Graph, cause, now),
+		"UPDATE dags SET revision = revision + 1, locked = ? WHERE id = ? AND locked IS NULL", string(text), id), "lock DAG %s", id)
+}
+
+// writeWithAlerts runs a statement. If the statement changes a row, the change and the alerts are recorded with it.
+func (t *Term) writeWithAlerts(ctx context.Context, c change, alerts plan.Alerts, statement string, args ...any) error {
+	return ignoreNotFound(t.write(ctx, func(tx *gorm.DB) error {
+		if err := needRows(tx.Exec(statement, args...)); err != nil {
+			return err
+		}
+		if err := writeAlerts(tx, alerts); err != nil {
+			return err
+		}
+		return recordChange(tx, c)
+	}))
 }

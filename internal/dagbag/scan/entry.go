@@ -37,6 +37,16 @@ type Entry struct {
 	// Err says why the entry cannot be used.
 	Err    error
 	zipped *zipMember
+	// OnAccess may be set on the root. It is called before each file below the root is looked up or read.
+	OnAccess func()
+}
+
+func (e *Entry) noteAccess() {
+	if e.Parent != nil {
+		e.Parent.noteAccess()
+	} else if e.OnAccess != nil {
+		e.OnAccess()
+	}
 }
 
 // Stamp is the metadata by which a scan detects that a file has changed. The stamp of a folder has only the id.
@@ -153,6 +163,7 @@ func (e *Entry) withFile(read func(*os.File) error) error {
 	if e.Err != nil {
 		return e.Err
 	}
+	e.noteAccess()
 	// Without O_NONBLOCK, a pipe that has taken the file's place would block for ever.
 	file, err := os.OpenFile(e.Real, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -206,6 +206,7 @@ func stat(dir *Entry, name string) *Entry {
 	if dir.Parent != nil {
 		e.Path = dir.Path + "/" + name
 	}
+	dir.noteAccess()
 	var status unix.Stat_t
 	err := unix.Lstat(e.Real, &status)
 	if err == nil && status.Mode&unix.S_IFMT == unix.S_IFLNK {
