@@ -56,9 +56,10 @@ func (t *task) hasLeftovers() bool { return len(t.leftovers()) > 0 }
 // wait for helpers, which may never end.
 func (t *task) awaitLeftovers(ctx context.Context) bool {
 	for slices.ContainsFunc(t.leftovers(), process.isWork) {
-		if !sleep.For(ctx, 2*maxPollPause) {
+		if ctx.Err() != nil {
 			return false
 		}
+		sleep.For(ctx, 2*maxPollPause)
 	}
 	return true
 }

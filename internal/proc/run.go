@@ -17,7 +17,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"syscall"
 	"time"
 
@@ -55,7 +54,8 @@ type Result struct {
 	Signal syscall.Signal
 	// Stopped means that the context ended before the process did. It may still have exited with any code.
 	Stopped bool
-	// Expired means that the process was killed, or never started, because the lease had run out.
+	// Expired means that the process or one of its leftovers was killed, or that it never started, because the lease had
+	// run out. Helpers do not count.
 	Expired bool
 	// Leftovers names the processes that outlived the command and had to be ended, other than Helpers.
 	Leftovers []string
@@ -116,23 +116,18 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 
 // settleLeftovers waits for or ends the processes that have outlived the command, and adds the outcome to its result.
 func (w *Watcher) settleLeftovers(ctx context.Context, t *task, result Result) Result {
-	left := t.leftovers()
-	if len(left) == 0 {
-		// While this worker was frozen, the watcher may have killed the very processes that it was to wait for.
-		result.Expired = result.Expired || t.AwaitLeftovers && result.ExitCode == 0 && !result.Stopped && w.expiredDuring(t)
-		return result
+	if t.hasLeftovers() {
+		switch {
+		case result.Stopped:
+		case t.AwaitLeftovers && result.ExitCode == 0:
+			result.Stopped = !t.awaitLeftovers(ctx)
+		default:
+			t.linger()
+		}
+		result.Leftovers, result.Helpers = t.endLeftovers()
 	}
-	leftWork := t.AwaitLeftovers || slices.ContainsFunc(left, process.isWork)
-	switch {
-	case result.Stopped:
-	case t.AwaitLeftovers && result.ExitCode == 0:
-		result.Stopped = !t.awaitLeftovers(ctx)
-	default:
-		t.linger()
-	}
-	// If the watcher has killed the leftovers meanwhile, their work is not done. The loss of a helper does no harm.
-	result.Expired = result.Expired || leftWork && !result.Stopped && w.expiredDuring(t)
-	result.Leftovers, result.Helpers = t.endLeftovers()
+	// The command's exit status does not show whether its leftovers ended by themselves or were killed.
+	result.Expired = result.Expired || !result.Stopped && w.killedWorkOf(t)
 	return result
 }
 

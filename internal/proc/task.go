@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -24,6 +25,8 @@ type task struct {
 	reaped    bool
 	stoppedAt time.Time
 	killTimer *time.Timer
+	// killedWork is set if expire has killed a process that is no helper.
+	killedWork bool
 }
 
 func (t *task) session() session { return session(t.leader.Pid) }
@@ -56,6 +59,16 @@ func (t *task) kill() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.reaped {
+		t.selector().kill()
+	}
+}
+
+// expire kills a task that may run no longer, and records whether any of its work was still under way.
+func (t *task) expire() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.reaped {
+		t.killedWork = t.killedWork || slices.ContainsFunc(t.selector().findAll(), process.isWork)
 		t.selector().kill()
 	}
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -39,6 +40,8 @@ type Watcher struct {
 	// done is closed when the last watcher process has exited, with exitErr set.
 	done    chan struct{}
 	exitErr error
+	// reports is the stdout of every watcher process, which writes there the id of each task whose work it kills.
+	reports *output
 
 	mu       sync.Mutex
 	process  *os.Process
@@ -55,6 +58,8 @@ type watchedTask struct {
 	signs signs
 	// started is nil while the task is about to start.
 	started *task
+	// killedWork is set once the watcher process has reported the task.
+	killedWork bool
 }
 
 // StartWatcher starts the watcher process, and replaces it whenever it dies, until Close.
@@ -66,9 +71,14 @@ func StartWatcher(lock *os.File, log *zap.Logger) (*Watcher, error) {
 		return nil, errors.New("start the watcher: main or TestMain must call proc.RunIfWatcher first")
 	}
 	w := &Watcher{lock: lock, log: log, patience: stuckAfter, done: make(chan struct{}), tasks: map[pipeID]watchedTask{}, deadline: never, anchor: newAnchor()}
+	var err error
+	if w.reports, err = newOutput(); err != nil {
+		return nil, fmt.Errorf("start the watcher: %w", err)
+	}
 	w.open, w.markClosed = context.WithCancel(context.Background())
 	child, err := w.spawn()
 	if err != nil {
+		w.reports.close()
 		return nil, fmt.Errorf("start the watcher: %w", err)
 	}
 	go w.supervise(child)
@@ -82,6 +92,7 @@ func (w *Watcher) Close() error {
 		w.markClosed()
 		w.killTasks()
 		w.pipe.Close()
+		w.reports.close()
 	}
 	process := w.process
 	w.mu.Unlock()
@@ -116,6 +127,7 @@ func (w *Watcher) spawn() (*exec.Cmd, error) {
 		Dir:         "/",
 		Env:         []string{},
 		Stdin:       readEnd,
+		Stdout:      w.reports.writeEnd,
 		ExtraFiles:  []*os.File{w.lock},
 		SysProcAttr: watcherAttributes(),
 	}
@@ -177,10 +189,10 @@ func (w *Watcher) announce(t *task) error {
 func (w *Watcher) register(t *task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tasks[t.output.id] = watchedTask{signs: t.signs(), started: t}
+	w.tasks[t.output.id] = watchedTask{signs: t.signs(), started: t, killedWork: w.tasks[t.output.id].killedWork}
 	w.sendTask(t.output.id)
 	if w.open.Err() != nil || w.expiries > t.priorExpiries {
-		t.kill()
+		t.expire()
 	}
 }
 
@@ -191,12 +203,34 @@ func (w *Watcher) forget(t *task) {
 	w.send(message{Kind: taskEnded, Task: t.output.id})
 }
 
+// killedWorkOf reports whether the end of the lease has cost a task any process that is no helper. The task's leader must
+// have been reaped.
+func (w *Watcher) killedWorkOf(t *task) bool {
+	if !w.expiredDuring(t) {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.open.Err() != nil {
+		return true // The reports cannot be read any more.
+	}
+	var reports bytes.Buffer
+	w.reports.drain(&reports, make([]byte, bufferSize))
+	for id := pipeID(0); binary.Read(&reports, binary.NativeEndian, &id) == nil; {
+		if watched, found := w.tasks[id]; found {
+			watched.killedWork = true
+			w.tasks[id] = watched
+		}
+	}
+	return t.killedWork || w.tasks[t.output.id].killedWork
+}
+
 // The methods below are called with mu held.
 
 func (w *Watcher) killTasks() {
 	for _, t := range w.tasks {
 		if t.started != nil {
-			t.started.kill()
+			t.started.expire()
 		}
 	}
 }

@@ -34,7 +34,7 @@ func RunIfWatcher() {
 		return
 	}
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	if err := unix.SetNonblock(unix.Stdin, true); err != nil {
+	if err := errors.Join(unix.SetNonblock(unix.Stdin, true), unix.SetNonblock(unix.Stdout, true)); err != nil {
 		syscall.Exit(1)
 	}
 	p := watcherProcess{tasks: map[pipeID]signs{}, deadline: never}
@@ -87,6 +87,9 @@ func (p *watcherProcess) run() {
 		}
 		if len(p.tasks) > 0 && (at >= p.deadline || !workerAlive) {
 			tasks := selectorOf(p.worker, slices.Collect(maps.Values(p.tasks))...)
+			if workerAlive {
+				p.reportWork(tasks.findAll())
+			}
 			tasks.kill()
 			if !workerAlive {
 				killUntilGone(tasks.liveGroups)
@@ -94,6 +97,22 @@ func (p *watcherProcess) run() {
 		}
 		if !workerAlive {
 			return
+		}
+	}
+}
+
+// reportWork tells the worker which tasks have work among the processes that are about to be killed. The report comes
+// before the kill, so that a worker which finds the processes gone also finds the report.
+func (p *watcherProcess) reportWork(processes []process) {
+	work := slices.DeleteFunc(processes, func(found process) bool { return !found.isWork() })
+	for id, task := range p.tasks {
+		belongs := func(found process) bool {
+			_, selected := selectorOf(p.worker, task).inspect(found.pid)
+			return found.session == task.Session || selected
+		}
+		if slices.ContainsFunc(work, belongs) {
+			// The write fails only if the worker is gone, or has left thousands of reports unread.
+			_, _ = unix.Write(unix.Stdout, binary.NativeEndian.AppendUint64(nil, uint64(id)))
 		}
 	}
 }

@@ -244,18 +244,41 @@ func TestLateExtensionSavesNoTask(t *testing.T) {
 	assert.Equal(t, expired, r.wait(t))
 }
 
-func TestSuccessIsDoubtedIfAwaitedWorkMayHaveBeenKilled(t *testing.T) {
-	for _, awaits := range []bool{false, true} {
-		w, cmd := newWatcher(t), bash("echo ready; until [ -e go ]; do sleep 0.01; done")
-		cmd.Dir, cmd.AwaitLeftovers = t.TempDir(), awaits
-		r := runInBackground(t, w, cmd)
-		r.next(t)
-		// The watcher is stopped so that the command ends by itself, and the worker sees that only after the deadline.
-		freeze(t, w)
-		w.Extend(time.Now())
-		writeFile(t, cmd.Dir, "go", "", 0o600)
-		assert.Equal(t, Result{Expired: awaits}, r.wait(t))
-		require.NoError(t, w.currentProcess().Signal(syscall.SIGCONT))
+func TestASuccessStandsUnlessTheLeaseHasCutOffItsWork(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		leftover string
+		expired  bool
+	}{
+		"none":             {"true &", false},
+		"a child":          {"sleep 600 &", true},
+		"in its own group": {"set -m; sleep 600 &", true},
+	} {
+		for _, killer := range []string{"watcher", "worker"} {
+			t.Run(name+" killed by the "+killer, func(t *testing.T) {
+				w, cmd := newWatcher(t), bash(test.leftover+" echo $!")
+				out, err := newOutput()
+				require.NoError(t, err)
+				defer out.close()
+				// These are the steps of Run, by a worker that freezes before it reaps the leader.
+				task := &task{Command: cmd, output: out, mark: newMark()}
+				printed, printedEnd := newLines(t)
+				task.Output = printedEnd
+				require.NoError(t, w.runLeader(t.Context(), task))
+				leftover := printed.pid(t)
+				if !test.expired {
+					pollUntil(time.Now().Add(patience), func() bool { return isDead(leftover) })
+				}
+				if killer == "watcher" {
+					w.Extend(time.Now())
+				} else {
+					task.expire()
+					w.expiries++
+				}
+				pollUntil(time.Now().Add(patience), func() bool { return isDead(leftover) })
+				assert.Equal(t, Result{Expired: test.expired}, w.settleLeftovers(t.Context(), task, task.reap()))
+			})
+		}
 	}
 }
 
