@@ -20,17 +20,42 @@ tasks:
   last: {depends_on: waits, run: started}
 `
 
-func TestStandaloneGoesOnByItselfAfterItsDiskWasFull(t *testing.T) {
-	t.Parallel()
-	s := newEmbedded(t)
+// newSiteOnSmallDisk returns an embedded site whose home is a small disk. onDisk starts a command that sees that disk.
+func newSiteOnSmallDisk(t *testing.T) (s *site, disk *smallDisk, onDisk func(args ...string) *process) {
+	t.Helper()
+	s = newEmbedded(t)
 	disk, err := newSmallDisk(t, s.path("home"))
 	if err != nil {
 		t.Skipf("no tmpfs can be mounted here: %v", err)
 	}
-	onDisk := func(args ...string) *process {
+	return s, disk, func(args ...string) *process {
 		line := slices.Concat(disk.enter, []string{binary}, args)
 		return s.spawnCommand(s.commandOf(line[0], line[1:]...), args)
 	}
+}
+
+func TestStandaloneStartsAgainAfterAKillWhileATaskFilledItsDisk(t *testing.T) {
+	t.Parallel()
+	s, _, onDisk := newSiteOnSmallDisk(t)
+	s.writeDag("filling", `
+tasks:
+  fills: {run: 'started; if [ {{ try_number }} = 1 ]; then cat /dev/zero > junk || note full; barrier never; fi'}
+  last: {depends_on: fills, run: started}
+`)
+	standalone := onDisk("standalone", "--dags", s.path("dags"))
+	standalone.awaitLog(activeLine)
+	onDisk("dags", "trigger", "filling").wait()
+	s.awaitEvents("full")
+	standalone.kill()
+	s.await("the task has died", standalone.leavesNothing)
+
+	onDisk("standalone", "--dags", s.path("dags"))
+	s.awaitEvents("fills#2", "last#1")
+}
+
+func TestStandaloneGoesOnByItselfAfterItsDiskWasFull(t *testing.T) {
+	t.Parallel()
+	s, disk, onDisk := newSiteOnSmallDisk(t)
 	ask := func(args ...string) string {
 		command := onDisk(args...)
 		command.wait()

@@ -120,6 +120,27 @@ func HasResults(home string) bool {
 	})
 }
 
+// RemoveDeadWorkspaces deletes the files that the tasks of killed workers have left in a home. Call it before an
+// embedded database is opened, since those files may be what fills its disk. Logs and results are kept.
+func RemoveDeadWorkspaces(home string) {
+	locks, _ := fs.Glob(os.DirFS(home), "workers/*/*/tasks.lock")
+	for _, path := range locks {
+		path = filepath.Join(home, path)
+		// The lock is held for as long as the worker or any of its tasks lives.
+		lock, _ := tryLock(path)
+		if lock == nil {
+			continue
+		}
+		attempts := filepath.Join(filepath.Dir(path), "attempts")
+		entries, _ := os.ReadDir(attempts)
+		for _, entry := range entries {
+			// What cannot be removed here is tried again, and logged, when the worker starts.
+			_ = runner.RemoveWorkspace(filepath.Join(attempts, entry.Name()))
+		}
+		lock.Close()
+	}
+}
+
 // reportJournals sends the logs and results that the previous worker in this folder left on disk. It must run before
 // register, which marks all unreported attempts of that worker as lost.
 func (w *worker) reportJournals(ctx context.Context) error {

@@ -45,6 +45,7 @@ func (a *app) runStandalone(ctx context.Context, _ []string) error {
 		return err
 	}
 	defer h.close()
+	worker.RemoveDeadWorkspaces(home)
 	a.awaitBackends(ctx, home, log)
 	return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
 		// Stop HTTP before the database closes, since requests in progress still use it.
