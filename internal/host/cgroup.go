@@ -22,8 +22,8 @@ type controller struct {
 	// name is the controller's name in /proc/self/cgroup. Version 2 has one hierarchy for all, whose name is empty.
 	name         string
 	limit, usage string
-	// reclaimable lists the keys of memory.stat that count cached files, which the kernel frees on demand.
-	reclaimable []string
+	// usageKeys lists the keys of the file usage that add up to what is used. It is nil if the file holds one number.
+	usageKeys []string
 	// The file events counts under the key refusal how often the resource was refused.
 	events, refusal string
 }
@@ -31,8 +31,8 @@ type controller struct {
 // Each list has version 1 first, since a system that mounts both versions gives a controller to version 1.
 var (
 	memoryControllers = []controller{
-		{"memory", "memory.limit_in_bytes", "memory.usage_in_bytes", []string{"total_active_file", "total_inactive_file"}, "memory.oom_control", "oom_kill"},
-		{"", "memory.max", "memory.current", []string{"active_file", "inactive_file", "slab_reclaimable"}, "memory.events", "oom_kill"},
+		{"memory", "memory.limit_in_bytes", "memory.stat", []string{"total_active_anon", "total_inactive_anon", "total_unevictable"}, "memory.oom_control", "oom_kill"},
+		{"", "memory.max", "memory.stat", []string{"active_anon", "inactive_anon", "unevictable"}, "memory.events", "oom_kill"},
 	}
 	processControllers = []controller{
 		{"pids", "pids.max", "pids.current", nil, "pids.events", "max"},
@@ -89,7 +89,8 @@ func (l *Local) findCgroups(membership string, versions []controller) (found []c
 	return nil
 }
 
-// Memory measures the memory that the cgroups allow, as those of a container do. Cached files count as free.
+// Memory measures the memory that the cgroups allow, as those of a container do. Only the memory of processes and of
+// tmpfs counts as used. The kernel fills the rest with cached files and directory entries, and frees those on demand.
 func (l *Local) Memory() Supply {
 	memory, _ := l.binding()
 	return l.tightest(memory)
@@ -105,9 +106,11 @@ func (l *Local) tightest(groups []cgroup) (supply Supply) {
 		if g.size == 0 {
 			continue
 		}
-		used := number(l.read(path.Join(g.dir, g.usage)))
-		if len(g.reclaimable) > 0 {
-			used -= min(used, l.sum(path.Join(g.dir, "memory.stat"), g.reclaimable...))
+		var used uint64
+		if file := path.Join(g.dir, g.usage); g.usageKeys == nil {
+			used = number(l.read(file))
+		} else {
+			used = l.sum(file, g.usageKeys...)
 		}
 		supply = supply.Tighter(supplyOf(used, g.size))
 	}
