@@ -45,7 +45,9 @@ func (w *worker) handle(key models.AttemptKey) {
 	if !w.awaitLease() {
 		return
 	}
-	if w.claims.awaitEarlier(key); !w.awaitLease() {
+	w.claims.awaitEarlier(key)
+	// The lease may have run out during that wait.
+	if !w.awaitLease() {
 		return
 	}
 	active := w.claims.add(w.stopping, key)
@@ -96,6 +98,10 @@ func (w *worker) handle(key models.AttemptKey) {
 }
 
 func (a *attempt) perform() claim.Result {
+	if shortage := a.presentShortage(routine); shortage != nil {
+		a.stepAside(shortage)
+		return a.handBack()
+	}
 	if err := a.prepare(); err != nil {
 		return a.resultOfError(err)
 	}
@@ -112,9 +118,6 @@ func (a *attempt) perform() claim.Result {
 }
 
 func (a *attempt) prepare() error {
-	if shortage := a.presentShortage(routine); shortage != nil {
-		return shortageError{shortage: shortage}
-	}
 	// The folder comes first, since it also keeps the result of an attempt that fails here.
 	if err := os.Mkdir(a.log.dir, 0o700); err != nil {
 		return a.directoryError(err)
@@ -155,10 +158,12 @@ func (a *attempt) resultOfError(err error) claim.Result {
 	case cutOff(err):
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
 		result.Due, result.Cause = true, models.Causef("worker %s %s", a.row.Name, err)
+	case errors.Is(err, errDirectoryGone):
+		result.Final = true
 	case a.stepsAsideFor(err) && !a.ran:
 		return a.handBack()
 	case !a.ran && !a.Phase.FollowsJob() && mayBeRefusal(err):
-		a.stepAside(homeFolder.shortage(err), room{})
+		a.stepAside(homeFolder.shortage(err))
 		result.Cause = models.Cause{Kind: models.CauseHostRefusal}.Because(result.Cause)
 	case a.Phase == models.PhasePoll && !unrendered && !isRefused(err) && a.StopCause == nil:
 		// The job is still running, so it is polled again later. The fault may be temporary, or only on this worker.

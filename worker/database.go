@@ -42,6 +42,7 @@ type Database struct {
 		Disown(ctx context.Context, claims []models.Token) error
 		ExpectCallback(ctx context.Context, key models.AttemptKey, token models.Token, callback models.Hash) (url string, err error)
 		SaveOutputs(ctx context.Context, key models.AttemptKey, token models.Token, outputs models.JSON) error
+		Successes(ctx context.Context, run models.RunKey, before time.Time) (claim.Successes, error)
 	}
 	Logs interface {
 		Append(ctx context.Context, chunks ...models.LogChunk) error

@@ -20,45 +20,20 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// shortageError says that the worker did not begin an attempt because of a shortage.
-type shortageError struct {
-	shortage *outage.Error
-	wanted   room
-}
-
-func (e shortageError) Error() string { return e.shortage.Cause }
-
-// room is an amount of free disk.
-type room struct{ bytes, inodes uint64 }
-
 var errFilesDoNotFit = errors.New("the DAG's files do not fit on its disk: ship fewer files, or give the worker more room")
 
 // explainNoRoom decides who is to blame when a DAG's files did not fit, given the disk as it was at that moment. The
-// files have been removed since. A disk that is more than half full and has little left is at fault, and the worker
-// then waits for twice the present room. Any other disk is fit for work, so the files are too many or too large.
+// files have been removed since. If they alone have filled a disk that is half empty or has ample room, they are too many
+// or too large. Otherwise the error stays as it is, and another worker may take the attempt.
 func (w *worker) explainNoRoom(err error, full host.Disk) error {
-	const littleBytes, littleInodes = 1 << 30, 100_000
-	wanted := func(supply host.Supply, little uint64) uint64 {
-		if !supply.Below(min(supply.Size/2, little)) {
-			return 0
-		}
-		return min(2*supply.Free+1, supply.Size/2)
-	}
+	const ampleBytes, ampleInodes = 1 << 30, 100_000
 	disk, _ := w.host.Disk(w.home.dir)
-	bytes, inodes := wanted(disk.Bytes, littleBytes), wanted(disk.Inodes, littleInodes)
-	switch shortage := w.findShortage(thorough); {
-	case shortage != nil:
-		return shortageError{shortage: shortage}
-	case full.Inodes.Below(1) && inodes > 0:
-		return shortageError{homeFolder.noInodes(), room{inodes: inodes}}
-	case !full.Inodes.Below(1) && bytes > 0 && isOneOf(err, syscall.ENOSPC):
-		return shortageError{homeFolder.full(), room{bytes: bytes}}
-	case !routine.lacks(full.Bytes, reserveBytes) && !full.Inodes.Below(1):
-		// The home's disk had room, so a quota or another disk has refused the files. Another worker may take them.
-		return err
-	default:
+	tooLarge := routine.lacks(full.Bytes, reserveBytes) && !disk.Bytes.Below(min(disk.Bytes.Size/2, ampleBytes))
+	tooMany := full.Inodes.Below(1) && !disk.Inodes.Below(min(disk.Inodes.Size/2, ampleInodes))
+	if tooLarge || tooMany {
 		return errFilesDoNotFit
 	}
+	return err
 }
 
 // presentShortage returns the shortage for which the worker has stepped aside, or else any that it finds now.
@@ -71,19 +46,18 @@ func (w *worker) presentShortage(s scrutiny) *outage.Error {
 
 // stepsAsideFor reports whether the host is surely the reason for an error. If so, the worker steps aside.
 func (a *attempt) stepsAsideFor(err error) bool {
-	known, isKnown := errors.AsType[shortageError](err)
+	var shortage *outage.Error
 	switch {
-	case isKnown:
-	case isOutOfDescriptors(err) || isOneOf(err, syscall.EAGAIN, syscall.EROFS):
-		// No DAG can cause these errors, so they count even if the shortage is over already.
-		known.shortage = cmp.Or(a.presentShortage(thorough), homeFolder.shortage(err))
+	case isOutOfDescriptors(err) || isOneOf(err, syscall.EAGAIN):
+		// These shortages come and go within moments, so the error counts even if the shortage is over already.
+		shortage = cmp.Or(a.presentShortage(thorough), homeFolder.shortage(err))
 	case !a.ran && !errors.Is(err, errFilesDoNotFit):
-		known.shortage = a.presentShortage(thorough)
+		shortage = a.presentShortage(thorough)
 	}
-	if known.shortage != nil {
-		a.stepAside(known.shortage, known.wanted)
+	if shortage != nil {
+		a.stepAside(shortage)
 	}
-	return known.shortage != nil
+	return shortage != nil
 }
 
 // handBack is the result of a claim that has done nothing, and that any worker may take up at once.
@@ -132,7 +106,7 @@ func (a *attempt) shortageBehindFailure() (shortage *outage.Error, ownDoing stri
 	case lasting != nil && a.fillsDisk():
 		return nil, "its own files fill the worker's disk"
 	case lasting != nil:
-		a.stepAside(lasting, room{})
+		a.stepAside(lasting)
 		return lasting, ""
 	case killed && alone:
 		return nil, "it used up the worker's memory by itself"

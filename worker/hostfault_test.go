@@ -99,6 +99,25 @@ func TestAWorkerReturnsOnlyWithRoomToSpare(t *testing.T) {
 	})
 }
 
+func TestAHostThatNeverHasTheMarginGetsItsWorkerBack(t *testing.T) {
+	withWorker(t, func(r *rig) {
+		r.host.set(diskWithFree(0))
+		r.pass(time.Second)
+		r.host.set(diskWithFree(reserveBytes))
+		r.pass(marginFor + time.Second)
+		assert.NoError(r, r.config.Status.Check())
+	})
+}
+
+func TestAReadOnlyFolderThatOnlyOneTaskUsesFailsThatTask(t *testing.T) {
+	withWorker(t, func(r *rig) {
+		a := r.offer(plainTask(), models.PhaseRun)
+		r.started("work").end(runner.Exit{}, syscall.EROFS)
+		assert.Equal(r, models.AttemptFailed, a.State, "every worker would hand it back for ever")
+		assert.NoError(r, r.config.Status.Check())
+	})
+}
+
 func TestAWorkerThatStartsOnABadHostRegistersAsOverloaded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)

@@ -24,6 +24,9 @@ const (
 	// shortestAbsence is the least time for which a shortage keeps a worker aside, so that other workers get the
 	// attempts that it has handed back.
 	shortestAbsence = 2 * time.Second
+	// marginFor is how long a worker that has stepped aside asks for twice the reserves. The time is limited because a
+	// host that runs tasks well may never have that much.
+	marginFor = 20 * time.Second
 	// spareThreads is how many idle threads a worker keeps for the time when it may start no more.
 	spareThreads = 8
 )
@@ -50,9 +53,7 @@ func (s *Status) reason() string {
 // operator's has none.
 type absence struct {
 	shortage *outage.Error
-	// The worker returns no sooner than until, and only when its home's disk has the room that is wanted.
-	until  time.Time
-	wanted room
+	since    time.Time
 }
 
 // hostState is what the worker knows of its host.
@@ -75,13 +76,10 @@ type hostState struct {
 
 // stepAside makes the worker take no task until a shortage is over. It tells the database before it returns, so that an
 // attempt which is then handed back is not offered to this worker again.
-func (w *worker) stepAside(shortage *outage.Error, wanted room) {
+func (w *worker) stepAside(shortage *outage.Error) {
 	w.announcing.Lock()
 	defer w.announcing.Unlock()
-	if earlier := w.absence.Load(); earlier != nil {
-		wanted = room{max(wanted.bytes, earlier.wanted.bytes), max(wanted.inodes, earlier.wanted.inodes)}
-	}
-	w.absence.Store(&absence{shortage: shortage, until: time.Now().Add(shortestAbsence), wanted: wanted})
+	w.absence.Store(&absence{shortage: shortage, since: time.Now()})
 	w.setOverload(shortage)
 	w.announce(w.reporting)
 }
@@ -134,7 +132,7 @@ func (w *worker) reviewHost(ctx context.Context, s scrutiny) {
 	switch {
 	case away == nil:
 		shortage = w.findShortage(s)
-	case time.Now().Before(away.until):
+	case time.Since(away.since) < shortestAbsence:
 		return
 	default:
 		shortage = w.tryToReturn(ctx, away)
@@ -157,9 +155,9 @@ func (w *worker) reviewHost(ctx context.Context, s scrutiny) {
 	case shortage == nil:
 		w.absence.Store(nil)
 	case away == nil:
-		w.absence.Store(&absence{shortage: shortage, until: time.Now().Add(shortestAbsence)})
+		w.absence.Store(&absence{shortage: shortage, since: time.Now()})
 	default:
-		w.absence.Store(&absence{shortage: shortage, wanted: away.wanted})
+		w.absence.Store(&absence{shortage: shortage, since: away.since})
 	}
 	w.setOverload(overload)
 }
@@ -167,7 +165,7 @@ func (w *worker) reviewHost(ctx context.Context, s scrutiny) {
 // tryToReturn mends what the worker can mend by itself, and returns the shortage that remains.
 func (w *worker) tryToReturn(ctx context.Context, away *absence) *outage.Error {
 	disk, err := w.host.Disk(w.home.dir)
-	if err == nil && (beforeReturn.lacks(disk.Bytes, reserveBytes) || beforeReturn.lacks(disk.Inodes, reserveInodes)) {
+	if err == nil && (withMargin.lacks(disk.Bytes, reserveBytes) || withMargin.lacks(disk.Inodes, reserveInodes)) {
 		w.files.emptyIfIdle()
 	}
 	if w.home.check() != nil {
@@ -175,12 +173,13 @@ func (w *worker) tryToReturn(ctx context.Context, away *absence) *outage.Error {
 			return homeFolder.shortage(err)
 		}
 	}
-	if disk.Bytes.Below(away.wanted.bytes) || disk.Inodes.Below(away.wanted.inodes) {
-		return away.shortage
+	if time.Since(away.since) < marginFor {
+		return w.findShortage(withMargin)
 	}
-	return w.findShortage(beforeReturn)
+	return w.findShortage(thorough)
 }
 
+// keepThreads replaces the spare threads that claims may have used up, if the processes are limited and there is room.
 func (w *worker) keepThreads() {
 	if w.usedThreads.Load() {
 		if processes := w.host.Processes(); processes.Size > 0 && !processes.Below(3*spareThreads) {

@@ -43,13 +43,13 @@ const (
 	routine scrutiny = iota
 	// thorough also tries a write in each folder.
 	thorough
-	// beforeReturn also asks for twice the reserves, so that a worker at the edge does not come and go with each task.
-	beforeReturn
+	// withMargin also asks for twice the reserves, so that a worker at the edge does not come and go with each task.
+	withMargin
 )
 
 func (s scrutiny) lacks(supply host.Supply, reserve uint64) bool {
 	reserve = min(reserve, supply.Size/10+1)
-	if s == beforeReturn {
+	if s == withMargin {
 		reserve *= 2
 	}
 	return supply.Below(reserve)

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,12 +19,15 @@ func (a *attempt) openWorkspace(ctx context.Context) error {
 		return fmt.Errorf("run_as: %w", err)
 	}
 	if user != nil && os.Geteuid() == 0 {
-		a.changedUser.Store(true)
+		// A folder that has never been writable is no shortage, or one task with run_as would keep the worker aside for good.
+		if _, err := a.host.Disk(runner.ReachableParent()); err == nil {
+			a.changedUser.Store(true)
+		}
 	}
 	if a.space, err = a.Runner.Prepare(runner.Task{Dir: a.log.dir, User: user, Untrusted: a.Uploaded && len(a.RunAs) == 0}); err != nil {
 		return err
 	}
-	if err = a.provideFiles(ctx); err != nil && !cutOff(err) {
+	if err = a.provideFiles(ctx); err != nil && !cutOff(err) && !errors.Is(err, errDirectoryGone) {
 		return a.directoryError(err)
 	}
 	return err
@@ -63,15 +67,15 @@ func (a *attempt) userName(ctx context.Context) (*string, error) {
 // provideFiles sets the attempt's dir, and copies the DAG's files there if the task needs a copy.
 func (a *attempt) provideFiles(ctx context.Context) (err error) {
 	root := filepath.Join(a.space.Scratch, "work")
-	switch inPlace, cwd := a.InPlace[a.Run.DagID], a.task.Cwd; {
+	switch inPlace := a.InPlace[a.Run.DagID]; {
 	case inPlace != "":
 		a.dir = inPlace
 		return nil
-	case cwd.Language == "" && filepath.IsAbs(cwd.Source):
-		a.dir = cwd.Source
+	case hasAbsoluteCwd(a.task):
+		a.dir = a.task.Cwd.Source
 		return nil
 	case a.Graph.Sticky:
-		root, a.dir, err = a.sticky.enter(ctx, a.RunKey, a.Tree, slices.ContainsFunc(a.Graph.Tasks, a.changesUser))
+		root, err = a.enterSticky(ctx)
 	default:
 		a.dir, err = a.files.copyTree(ctx, a.Tree, root)
 	}
@@ -79,4 +83,9 @@ func (a *attempt) provideFiles(ctx context.Context) (err error) {
 		return err
 	}
 	return a.space.AddFolder(root)
+}
+
+// hasAbsoluteCwd reports whether a task works in a folder of the host, and so needs no copy of the DAG's files.
+func hasAbsoluteCwd(task *dag.Task) bool {
+	return task.Cwd.Language == "" && filepath.IsAbs(task.Cwd.Source)
 }

@@ -56,3 +56,11 @@ type Result struct {
 	// Reason stands in for Cause in a result that the first release has left on disk. It is never set otherwise.
 	Reason string `json:"reason,omitempty"`
 }
+
+// Successes tells a worker whether a sticky run's directory lacks the files of any task.
+type Successes struct {
+	// Earlier lists the tasks that succeeded before the directory was created.
+	Earlier []models.TaskID
+	// Marked lists the tasks that a person has marked as a success. It is empty if Earlier is.
+	Marked []models.TaskID
+}

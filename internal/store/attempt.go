@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -132,6 +133,23 @@ func (s Attempts) ItemTimes(ctx context.Context, run models.RunKey, limit int) (
 		Limit(limit).Find(&attempts).Error
 	slices.SortFunc(attempts, func(a, b models.Attempt) int { return a.StartedAt.Compare(*b.StartedAt) })
 	return attempts, wrap(err, "list the attempts of run %d", run)
+}
+
+// Successes lists the tasks of a run whose present success ended before a time, and those that are marked as a success.
+func (s Attempts) Successes(ctx context.Context, run models.RunKey, before time.Time) (found claim.Successes, err error) {
+	// An instance is still queued or running until the planner has seen the success of its attempt.
+	earlier := s.read(ctx).Raw(`
+		SELECT DISTINCT task_id FROM attempts a JOIN task_instances i USING (run_key, task_id, map_index)
+		WHERE run_key = ? AND a.number = i.tries AND a.state = 'success' AND a.ended_at < ?
+			AND i.state IN ('queued', 'running', 'waiting', 'success')
+		ORDER BY task_id`, run, stored(before))
+	if found.Earlier, err = scan[[]models.TaskID](earlier, "list the successes of run %d", run); err != nil || len(found.Earlier) == 0 {
+		return found, err
+	}
+	// A task that succeeds by running has no cause.
+	marked := s.read(ctx).Raw("SELECT DISTINCT task_id FROM task_instances WHERE run_key = ? AND state = 'success' AND cause IS NOT NULL", run)
+	found.Marked, err = scan[[]models.TaskID](marked, "list the marked tasks of run %d", run)
+	return found, err
 }
 
 // ExpectCallback gives a running attempt the hash of its callback token. It returns the URL for callbacks.

@@ -162,6 +162,30 @@ func TestAnAttemptOfACorruptDagIsClaimedWithTheError(t *testing.T) {
 	assert.ErrorContains(t, claimed.GraphError, "stored version is damaged")
 }
 
+func TestSuccessesAreListedByTheEndOfTheirPresentAttempt(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		term := storetest.Lead(t, s)
+		p := queued(t, s, term, dag.CurrentFormat)
+		key, endedAt := p.Start[0].AttemptKey, s.Now()
+		_, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "token")
+		require.NoError(t, err)
+		_, err = s.Attempts.Finish(t.Context(), claim.Result{Attempt: key, Token: "token", State: models.AttemptSuccess, EndedAt: endedAt})
+		require.NoError(t, err)
+		list := func(state models.TaskState, cause *models.Cause, after time.Duration) claim.Successes {
+			p.Start, p.Instances[0].State, p.Instances[0].Cause = nil, state, cause
+			commit(t, term, p)
+			found, err := s.Attempts.Successes(t.Context(), key.RunKey, endedAt.Add(after))
+			require.NoError(t, err)
+			return found
+		}
+		assert.Empty(t, list(models.TaskSuccess, nil, -time.Second).Earlier)
+		assert.Equal(t, []models.TaskID{"t"}, list(models.TaskRunning, nil, time.Second).Earlier)
+		assert.Empty(t, list(models.TaskSuccess, nil, time.Second).Marked)
+		assert.Equal(t, []models.TaskID{"t"}, list(models.TaskSuccess, models.Causef("marked"), time.Second).Marked)
+		assert.Empty(t, list(models.TaskPending, nil, time.Second).Earlier, "it was cleared")
+	})
+}
+
 func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
