@@ -44,6 +44,10 @@ func Permanent(err error) bool {
 }
 
 func permanentInPostgres(refusal *pgconn.PgError) bool {
+	// An error that ends the session is no fault of one call, whichever code a proxy or a failing server gives it.
+	if refusal.Severity == "FATAL" || refusal.Severity == "PANIC" || nearWraparound(refusal) {
+		return false
+	}
 	switch refusal.Code[:min(2, len(refusal.Code))] {
 	case "08", // connection exception, and every error of PgBouncer
 		"25",       // invalid transaction state: read-only, or idle for too long
@@ -61,6 +65,13 @@ func permanentInPostgres(refusal *pgconn.PgError) bool {
 	default:
 		return true
 	}
+}
+
+// nearWraparound reports whether Postgres refuses all writes until it is vacuumed. That error has the same code as the
+// error for a value that is too large.
+func nearWraparound(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (refusal.Routine == "GetNewTransactionId" || refusal.Routine == "GetNewMultiXactId")
 }
 
 // sqliteCode returns the primary result code of an error of SQLite.
@@ -99,6 +110,8 @@ func Outage(err error) *outage.Error {
 		cause = "the database's disk is full or failing: free some space on it"
 	case code == "25006" || errors.Is(err, pgconn.ErrReadOnlyConnection) || embedded == sqlite3.SQLITE_READONLY:
 		cause = "the database is read-only: make it writable, or name the primary in " + setting
+	case nearWraparound(err):
+		cause = "the database has run out of transaction ids: run VACUUM on it"
 	case code == "53300":
 		cause = "the database has no connection to spare: raise its max_connections, or lower --db-connections"
 	case code == "28000" || code == "28P01" || code == "3D000":

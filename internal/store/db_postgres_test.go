@@ -123,6 +123,10 @@ func TestPermanent(t *testing.T) {
 	for _, code := range []string{"08P01", "25006", "25P03", "40001", "40P01", "53100", "53300", "55P03", "57014", "57P01", "58030"} {
 		assert.False(t, store.Permanent(&pgconn.PgError{Code: code}), code)
 	}
+	assert.False(t, store.Permanent(&pgconn.PgError{Code: "XX000", Severity: "FATAL"}))
+	wraparound := &pgconn.PgError{Code: "54000", Severity: "ERROR", Routine: "GetNewTransactionId"}
+	assert.False(t, store.Permanent(wraparound))
+	assert.Contains(t, store.Outage(wraparound).Cause, "VACUUM")
 	for _, err := range []error{nil, context.DeadlineExceeded, driver.ErrBadConn, io.ErrUnexpectedEOF, store.ErrLeaseLost, &outage.Error{}} {
 		assert.False(t, store.Permanent(err), err)
 	}

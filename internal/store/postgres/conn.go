@@ -10,6 +10,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -45,13 +46,16 @@ type conn struct {
 	name string
 	// notified is called for each notification that arrives.
 	notified func(channel string)
+	// reading is set if the latest statement is a SELECT, which the driver may cancel.
+	reading atomic.Bool
 }
 
-// errNoCancel refuses the connection over which the driver would cancel a statement whose caller has given up. A
+// errNoCancel refuses the connection over which the driver would cancel a write whose caller has given up. A
 // cancelled commit stops waiting for the synchronous standby and becomes visible. A repeat of the call would then find
 // its work done and report success, though a failover can still lose that work. Left alone, the commit keeps its locks,
-// and the repeat waits for it. PgBouncer 1.18 may also crash if a process ends while it cancels.
-var errNoCancel = errors.New("statements are not cancelled")
+// and the repeat waits for it. Behind a pooler not even a read is cancelled, since PgBouncer 1.18 may crash if a process
+// ends while it cancels.
+var errNoCancel = errors.New("this statement must not be cancelled")
 
 // opening marks the context of open, and so tells its dials from those of a request to cancel.
 type opening struct{}
@@ -70,7 +74,7 @@ func (s *Server) open(ctx context.Context, h *host, bare bool) (*conn, error) {
 		return slices.Concat(addresses[first:], addresses[:first]), err
 	}
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if ctx.Value(opening{}) == nil {
+		if ctx.Value(opening{}) == nil && (c.pooled || !c.reading.Load()) {
 			return nil, errNoCancel
 		}
 		plain, err := h.config.DialFunc(ctx, network, address)
@@ -159,7 +163,7 @@ func (c *conn) ResetSession(ctx context.Context) error {
 	return c.Conn.ResetSession(ctx)
 }
 
-// Close reports no error, since failing to take leave of a server that is gone does no harm.
+// Close reports no error, since it does no harm if a server that is gone cannot be told.
 func (c *conn) Close() error {
 	_ = c.Conn.Close()
 	return nil

@@ -50,3 +50,17 @@ func TestOnlyTheWaitForAConnectionIsLimited(t *testing.T) {
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
 	})
 }
+
+func TestAReadEndsOnTheServerWhenItsCallerGivesUp(t *testing.T) {
+	t.Parallel()
+	_, pool := open(t, testenv.Postgres(t), patientLimits)
+	awaitSleepers := func(want string) {
+		const sleepers = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+		require.Eventually(t, func() bool { return mustAsk(t, pool, sleepers) == want }, time.Minute, 10*time.Millisecond)
+	}
+	ctx, giveUp := context.WithCancel(t.Context())
+	go func() { _, _ = ask(ctx, pool, "SELECT pg_sleep(600)") }()
+	awaitSleepers("1")
+	giveUp()
+	awaitSleepers("0")
+}

@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -41,7 +40,7 @@ func (c *pooledConn) BeginTx(ctx context.Context, _ driver.TxOptions) (driver.Tx
 // beginFor begins a transaction for one statement, if it needs one. The returned function ends that transaction, given
 // the statement's error.
 func (c *pooledConn) beginFor(ctx context.Context, query string) (end func(error) error, err error) {
-	command, _, _ := strings.Cut(strings.TrimSpace(query), " ")
+	command := commandOf(query)
 	// VACUUM cannot run in a transaction. A NOTIFY takes no lock, and a SELECT waits only for the locks of a migration,
 	// a wait that the watchdog limits.
 	if c.inTransaction() || command == "VACUUM" || command == "NOTIFY" || command == "SELECT" && !c.readsNeedSettings {

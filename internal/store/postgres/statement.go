@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -16,6 +17,7 @@ const largeArguments = 64 << 10
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	ctx, done := dequeue(ctx)
 	defer done()
+	c.reading.Store(false)
 	result, err := c.Conn.ExecContext(ctx, query, c.announceLarge(args))
 	return result, c.explain(err)
 }
@@ -23,8 +25,15 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	ctx, done := dequeue(ctx)
 	defer done()
+	c.reading.Store(commandOf(query) == "SELECT")
 	rows, err := c.Conn.QueryContext(ctx, query, c.announceLarge(args))
 	return rows, c.explain(err)
+}
+
+// commandOf returns the first word of a statement.
+func commandOf(query string) string {
+	command, _, _ := strings.Cut(strings.TrimSpace(query), " ")
+	return command
 }
 
 // announceLarge keeps a large statement on a slow link from being taken for a stalled transaction. Postgres counts a
@@ -82,5 +91,9 @@ type transaction struct {
 	tx   pgx.Tx
 }
 
-func (t transaction) Commit() error   { return t.conn.explain(t.tx.Commit(t.ctx)) }
+func (t transaction) Commit() error {
+	t.conn.reading.Store(false)
+	return t.conn.explain(t.tx.Commit(t.ctx))
+}
+
 func (t transaction) Rollback() error { return t.conn.explain(t.tx.Rollback(t.ctx)) }

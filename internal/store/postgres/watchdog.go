@@ -157,9 +157,17 @@ func (s *Server) working(ctx context.Context, names []string) []string {
 		return nil
 	}
 	defer c.Close()
-	rows, _ := c.pgx().Query(ctx, `
+	// A session that has taken another role is not shown what the sessions of its own user do.
+	tx, err := c.pgx().BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN; SET LOCAL ROLE NONE"})
+	if err != nil {
+		return nil
+	}
+	defer tx.Rollback(ctx) //nolint:errcheck // The connection is closed next.
+	// The user is compared because after a failover a process id may belong to any process of the new host.
+	rows, _ := tx.Query(ctx, `
 		SELECT name FROM unnest($1::text[]) AS name, pg_stat_activity
-		WHERE (pid::text = name OR starts_with(query, name)) AND wait_event_type IS DISTINCT FROM 'Client'
+		WHERE usename = session_user AND (pid::text = name OR starts_with(query, name))
+			AND wait_event_type IS DISTINCT FROM 'Client'
 			AND ($2 OR wait_event_type IS DISTINCT FROM 'Lock' AND wait_event IS DISTINCT FROM 'SyncRep'
 				AND coalesce(query_start > now() - interval '1 hour', TRUE))`,
 		pgx.QueryExecModeExec, names, s.limits.Lock == 0)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,6 +88,26 @@ func TestAStatementMayTakeLongerThanTheSilence(t *testing.T) {
 		_, pool := open(t, url, limits)
 		assert.Equal(t, "done", mustAsk(t, pool, "SELECT 'done' FROM pg_sleep(3.5)"))
 	})
+}
+
+func TestOnlyTheUsersOwnBusySessionsCountAsWorking(t *testing.T) {
+	t.Parallel()
+	url := testenv.Postgres(t)
+	_, admin := open(t, url, patientLimits)
+	// Roles belong to the whole server, so they are named after the database.
+	user := mustAsk(t, admin, "SELECT current_database()")
+	mustAsk(t, admin, "CREATE ROLE "+user+"_owner")
+	mustAsk(t, admin, "CREATE USER "+user+" IN ROLE "+user+"_owner")
+	mustAsk(t, admin, "ALTER USER "+user+" SET role = "+user+"_owner")
+	checkpointer := mustAsk(t, admin, "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
+
+	server, pool := open(t, url+"&user="+user, patientLimits)
+	fill(t, pool, 1)
+	session := mustAsk(t, pool, "SELECT pg_backend_pid()")
+	working := func() []string { return server.working(t.Context(), []string{session, checkpointer}) }
+	assert.Empty(t, working())
+	go func() { _, _ = ask(t.Context(), pool, "SELECT pg_sleep(600)") }()
+	require.Eventually(t, func() bool { return slices.Equal(working(), []string{session}) }, time.Minute, 10*time.Millisecond)
 }
 
 // TestTheWatchdogAllowsForUnansweredData drives the ticks by hand.
