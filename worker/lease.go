@@ -65,7 +65,7 @@ func (w *worker) register(ctx context.Context) error {
 // keepLease renews the lease until ctx ends.
 func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 	every := min(w.Lease/6, 2*time.Second)
-	for wait := every; sleep.For(ctx, wait); {
+	for wait, failed := every, false; sleep.For(ctx, wait); {
 		sent := time.Now()
 		bounded, cancel := context.WithTimeout(ctx, min(w.Lease/3, callTimeout))
 		drained, err := w.DB.Workers.Heartbeat(bounded, &w.row)
@@ -78,7 +78,11 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 		if ctx.Err() != nil {
 			return
 		}
-		w.outage.Observe(err)
+		// A heartbeat still fits on a full disk, so its success does not end an outage that only other calls have met.
+		if err != nil || failed {
+			w.outage.Observe(err)
+		}
+		failed = err != nil
 		if !w.leaseIsValid() {
 			// The present attempts may have been given to other workers. The runner kills their commands, and this
 			// keeps them from starting more under the next lease.

@@ -49,7 +49,13 @@ func (s Cluster) Check(ctx context.Context) error {
 		return Outage(err)
 	case unacknowledged:
 		return &outage.Error{Cause: "the database's commits wait for a synchronous standby: bring the standby back, or change synchronous_standby_names"}
-	default:
-		return nil
 	}
+	// Heartbeats still fit on a full disk, so a process may have no failed write of its own. This query needs new room
+	// but changes nothing: its rows exceed the least work_mem, and go to a temporary file of 70 kB.
+	err = s.db.WithContext(ctx).Exec(
+		"SELECT count(*) FROM set_config('work_mem', '64kB', TRUE) AS setting, generate_series(length(setting), 5000)").Error
+	if diskFailed(err) {
+		return Outage(err)
+	}
+	return nil
 }

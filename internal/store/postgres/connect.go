@@ -132,7 +132,7 @@ func (s *Server) connectTo(ctx context.Context, h *host) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*h.config.ConnectTimeout)
 	defer cancel()
 	c, err := s.open(ctx, h, h.refusesSettings.Load())
-	if code(err) == protocolViolation && !h.refusesSettings.Load() {
+	if code(err) == protocolViolation && len(s.settings) > 0 && !h.refusesSettings.Load() {
 		if c, err = s.open(ctx, h, true); err == nil {
 			h.refusesSettings.Store(true)
 		}

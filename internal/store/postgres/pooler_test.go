@@ -99,3 +99,9 @@ func TestListenSaysWhetherNotificationsArrive(t *testing.T) {
 		}
 	})
 }
+
+func TestAPoolersRefusalIsReported(t *testing.T) {
+	t.Parallel()
+	_, pool := open(t, testenv.StartPgBouncer(t, testenv.Postgres(t), testenv.TransactionPooling).URL+"&dbname=absent", patientLimits)
+	assert.ErrorContains(t, pool.PingContext(t.Context()), `database "absent" does not exist`)
+}
