@@ -24,7 +24,8 @@ const (
 // admission decides, once in each pass, which ready task instances are queued for the workers.
 type admission struct {
 	*State
-	slots map[models.QueueName]*queueSlots
+	contenders indexedHeap[*contender, byStanding]
+	slots      map[models.QueueName]*queueSlots
 	// reserved holds the pools whose free slots are kept for a task that goes first and needs several. Smaller tasks
 	// would otherwise take each slot as it came free, and starve that task.
 	reserved map[models.PoolName]bool
@@ -37,8 +38,6 @@ type queueSlots struct {
 	room int
 	// overtaken is set once an instance has had its chance to overtake the queued attempts.
 	overtaken bool
-	// closed is set once the contenders for the queue have been dropped for lack of room.
-	closed bool
 	// bestCheck is the best rank among the repeated checks that are due, or nil.
 	bestCheck *rank
 }
@@ -53,61 +52,73 @@ func (s *State) admit() {
 		return
 	}
 	round := s.newAdmission()
-	for contenders := round.contenders(); !contenders.empty(); {
-		c := contenders.pop()
+	round.findContenders()
+	for !round.contenders.empty() {
+		c := round.contenders.pop()
+		if round.isClosed(c) {
+			c.queues.clear()
+			continue
+		}
 		// The standing may be out of date, because other contenders have been given slots since it was computed.
 		if round.standingOf(c.first()) == c.standing {
 			round.serve(c)
 		}
-		if slots := round.slotsOf(c.queue); slots.room <= 0 && slots.overtaken && !c.sticky && !slots.closed {
-			// Hundreds of DAGs may be waiting, and dropping them together is cheaper than finding each one blocked.
-			slots.closed = true
-			contenders = withoutQueue(contenders.elements, c.queue)
+		if c.backlog != nil && !round.reserved[c.backlog.key.pool] {
+			round.takeFirst(c.backlog)
 		}
-		if !c.queues.empty() {
+		if c.backlog = nil; !c.queues.empty() {
 			c.standing = round.standingOf(c.first())
-			contenders.add(c)
+			round.contenders.add(c)
 		}
 	}
 }
 
-// contenders groups the ready queues that may get a slot or overtake. It does not check the pools, because the order of
-// the contenders decides which task may reserve a pool.
-func (a *admission) contenders() (ordered indexedHeap[*contender, byStanding]) {
-	byKey := make(map[contenderKey]*contender, len(a.readyQueues))
-	for _, queue := range a.readyQueues {
+// isClosed reports whether a contender's queue takes no more attempts in this pass.
+func (a *admission) isClosed(c *contender) bool {
+	slots := a.slotsOf(c.queue)
+	return slots.room <= 0 && slots.overtaken && !c.sticky
+}
+
+// findContenders ranks the shares that are in no backlog, and the first share of each backlog.
+func (a *admission) findContenders() {
+	a.dropStaleBacklogs()
+	var found []*contender
+	for sh := range a.sharesToReview {
+		if len(sh.ready) == 0 {
+			delete(a.sharesToReview, sh)
+		}
+		found = append(found, a.contendersOf(sh)...)
+	}
+	// The standings are computed afterwards, since they depend on the best check of all shares.
+	for _, c := range found {
+		if c.standing = a.standingOf(c.first()); !a.addToBacklog(c) {
+			a.contenders.add(c)
+		}
+	}
+	for _, b := range a.backlogs {
+		a.takeFirst(b)
+	}
+}
+
+// contendersOf groups the ready queues of a share that may get a slot or overtake. It does not check the pools, because
+// the order of the contenders decides which task may reserve a pool.
+func (a *admission) contendersOf(sh *share) (found []*contender) {
+	for queue := range sh.ready {
 		ti := queue.instances.peek()
-		if limit := a.limitBeforePools(ti); limit != noLimit && (limit != slotLimit || len(a.usage.queued[ti.queue()]) == 0) {
+		if limit := a.limitBeforePools(ti); limit != noLimit && limit != slotLimit {
 			continue
 		}
 		if queue.key.isRecheck {
 			a.noteCheck(ti)
 		}
-		key := contenderKey{share: queue.key.share, queue: queue.key.queue, sticky: ti.run.graph.Sticky}
-		c := byKey[key]
-		if c == nil {
-			c = &contender{contenderKey: key}
-			byKey[key] = c
+		key := contenderKey{share: sh, queue: queue.key.queue, sticky: ti.run.graph.Sticky}
+		at := slices.IndexFunc(found, func(c *contender) bool { return c.contenderKey == key })
+		if at < 0 {
+			at, found = len(found), append(found, &contender{contenderKey: key})
 		}
-		c.queues.add(queue)
+		found[at].queues.add(queue)
 	}
-	for _, c := range byKey {
-		c.standing = a.standingOf(c.first())
-		ordered.add(c)
-	}
-	return ordered
-}
-
-// withoutQueue returns the contenders that do not depend on the room of a queue.
-func withoutQueue(contenders []*contender, queue models.QueueName) (rest indexedHeap[*contender, byStanding]) {
-	for _, c := range contenders {
-		if c.inPass = 0; c.queue == queue && !c.sticky {
-			c.queues.clear()
-		} else {
-			rest.add(c)
-		}
-	}
-	return rest
+	return found
 }
 
 // serve queues the first instance of a contender. If a limit is in the way, it drops the ready queues that are under
@@ -153,10 +164,11 @@ func (a *admission) limitBeforePools(ti *instance) limit {
 		return taskLimit
 	case ti.needsPlacement() && a.bestWorker(ti.run) == nil, !ti.needsPlacement() && !a.hasWorker(ti):
 		return workerLimit
+	case ti.isRecheck() && a.overCheckRate(ti.queue()):
+		// This comes before slotLimit, or the check would overtake attempts and then not take their place.
+		return checkRateLimit
 	case !ti.needsPlacement() && a.slotsOf(ti.queue()).room <= 0:
 		return slotLimit
-	case ti.isRecheck() && a.overCheckRate(ti.queue()):
-		return checkRateLimit
 	default:
 		return noLimit
 	}

@@ -7,17 +7,19 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// yieldFor is how long catch-ups, and likewise backfills, may go without any slot of a queue or pool. One of their tasks
+// starvedAfter is how long catch-ups, and likewise backfills, may go without any slot of a queue or pool. One of their tasks
 // then counts as current work, so that a steady stream of current work cannot stop them.
-const yieldFor = time.Minute
+const starvedAfter = time.Minute
 
 // contender holds the ready queues of one share that lead to the same workers. Admission chooses a contender by its
-// standing, and then takes the contender's best instance. Contenders last for one pass.
+// standing, and then takes the contender's best instance.
 type contender struct {
 	contenderKey
 	queues   indexedHeap[*readyQueue, byFirstInstance]
 	standing standing
-	inPass   heapIndex
+	// backlog is the backlog that the contender is in, or has just been taken from.
+	backlog *backlog
+	inHeap  heapIndex
 }
 
 type contenderKey struct {
@@ -83,12 +85,12 @@ func (byStanding) before(a, b *contender) bool {
 	return outranks(a.first(), b.first())
 }
 
-func (byStanding) index(c *contender) *heapIndex { return &c.inPass }
+func (byStanding) index(c *contender) *heapIndex { return &c.inHeap }
 
 func (a *admission) standingOf(ti *instance) standing {
 	r, scarce := ti.run, a.scarcest(ti)
 	st := standing{rank: ti.rank(), held: r.share.held[scarce], turn: r.share.turns[scarce]}
-	if all := &a.usage.totals[r.kind]; r.kind != currentWork && all.held[scarce] == 0 && a.now.Sub(later(all.turns[scarce], r.row.CreatedAt)) >= yieldFor {
+	if a.isStarved(r.kind, scarce) && a.now.Sub(r.row.CreatedAt) >= starvedAfter {
 		st.rank.kind = currentWork
 	}
 	// Polls are short, and tasks of higher priority must not keep a job's end from being noticed. They are favoured for
@@ -100,6 +102,12 @@ func (a *admission) standingOf(ti *instance) standing {
 		st.rank = *best
 	}
 	return st
+}
+
+// isStarved reports whether catch-ups, or backfills, have had no slot of a resource for starvedAfter.
+func (a *admission) isStarved(kind workKind, of resource) bool {
+	all := &a.usage.totals[kind]
+	return kind != currentWork && all.held[of] == 0 && a.now.Sub(all.turns[of]) >= starvedAfter
 }
 
 // noteCheck gives the due checks of a queue the rank of the best of them. Checks are paced, so the sensors of a DAG

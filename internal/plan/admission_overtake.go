@@ -49,7 +49,7 @@ func (a *admission) overtake(c *contender) {
 func (a *admission) goesBefore(c *contender, queued *instance, running int) bool {
 	rank := queued.rank()
 	if a.usage.totals[rank.kind].held[queued.workerSlots()] == 1 {
-		// This may be the one task that a catch-up or backfill was granted after yieldFor.
+		// This may be the one task that a catch-up or backfill was granted after starvedAfter.
 		rank.kind = currentWork
 	}
 	if order := c.standing.rank.compare(rank); order != 0 {

@@ -11,10 +11,9 @@ import (
 // readyQueue holds the ready task instances of one share that are under the same limits. If its first instance cannot be
 // admitted, none can, so a pass skips any number of blocked instances by looking at one.
 type readyQueue struct {
-	key       readyKey
-	instances indexedHeap[*instance, byPriority]
-	// inPass is this queue's position in its contender, which admit builds in each pass.
-	inPass heapIndex
+	key         readyKey
+	instances   indexedHeap[*instance, byPriority]
+	inContender heapIndex
 }
 
 type readyKey struct {
@@ -68,7 +67,7 @@ func (byFirstInstance) before(a, b *readyQueue) bool {
 	return outranks(a.instances.peek(), b.instances.peek())
 }
 
-func (byFirstInstance) index(queue *readyQueue) *heapIndex { return &queue.inPass }
+func (byFirstInstance) index(queue *readyQueue) *heapIndex { return &queue.inContender }
 
 func (ti *instance) holdsSlots() bool { return ti.attempt != nil && ti.attempt.Phase.FollowsJob() }
 
@@ -114,18 +113,25 @@ func (s *State) addToReadyQueue(ti *instance) {
 		}
 		key.pools = fmt.Sprint(ti.task.Pools)
 	}
+	s.markShareForReview(key.share)
 	if ti.readyQueue = s.readyQueues[key]; ti.readyQueue == nil {
 		ti.readyQueue = &readyQueue{key: key}
 		s.readyQueues[key] = ti.readyQueue
+		if key.share.ready == nil {
+			key.share.ready = map[*readyQueue]bool{}
+		}
+		key.share.ready[ti.readyQueue] = true
 	}
 	ti.readyQueue.instances.add(ti)
 }
 
 func (s *State) removeFromReadyQueue(ti *instance) {
 	if queue := ti.readyQueue; queue != nil {
+		s.markShareForReview(queue.key.share)
 		ti.readyQueue = nil
 		if queue.instances.remove(ti); queue.instances.empty() {
 			delete(s.readyQueues, queue.key)
+			delete(queue.key.share.ready, queue)
 		}
 	}
 }

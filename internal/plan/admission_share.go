@@ -48,6 +48,9 @@ type share struct {
 	held map[resource]int
 	// turns says when a slot was last given. No two turns have the same time.
 	turns map[resource]time.Time
+	ready map[*readyQueue]bool
+	// backlogged is the share's contender while that is in a backlog.
+	backlogged *contender
 }
 
 func (sh *share) hold(of resource, slots int) {

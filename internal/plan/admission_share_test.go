@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,8 @@ type cluster struct {
 	messages []models.AttemptKey
 	running  []*models.Attempt
 	starts   strings.Builder
+	// rankAll empties the backlogs before each pass.
+	rankAll bool
 }
 
 func newCluster(slots int, pools ...models.Pool) *cluster {
@@ -73,6 +76,11 @@ func (c *cluster) set(a *models.Attempt, state models.AttemptState) {
 func (c *cluster) settle() {
 	c.clock = c.clock.Add(time.Second)
 	for range 3 {
+		for key := range c.readyQueues {
+			if c.rankAll {
+				c.markShareForReview(key.share)
+			}
+		}
 		for _, p := range c.Next(c.clock).Runs {
 			run := c.rows[p.Run.Key]
 			run.Run = p.Run
@@ -315,6 +323,40 @@ func TestCurrentWorkGoesFirstButDoesNotStopACatchUp(t *testing.T) {
 			// Each end takes a second, so two minutes have two tasks of the catch-up.
 			assert.Equal(t, "xy", strings.ReplaceAll(c.finish(120), "a", ""))
 		})
+	}
+}
+
+func TestAPassLooksOnlyAtTheSharesThatChanged(t *testing.T) {
+	for name, task := range map[string]dag.Task{"waiting for workers": usual, "waiting for a pool": inPool(1)} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(4, models.Pool{Name: "p", Slots: 2})
+			for id := range 100 {
+				c.add(fan(models.DagID(rune('a'+id)), 3, task))
+			}
+			for range 20 {
+				c.finish(1)
+				assert.Less(t, len(c.sharesToReview), 10)
+			}
+		})
+	}
+}
+
+func TestBacklogsGiveTheSameOrderAsRankingEveryShareInEachPass(t *testing.T) {
+	for seed := range uint64(20) {
+		order := func(rankAll bool) (starts string) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			c := newCluster(2+random.IntN(6), models.Pool{Name: "p", Slots: 2 + random.IntN(6)})
+			c.rankAll = rankAll
+			c.add(fan("z", 200, dag.Task{}), backfilling)
+			for range 100 {
+				d := fan(models.DagID(rune('a'+random.IntN(12))), 1+random.IntN(4), []dag.Task{usual, inPool(1), inPool(2), {Priority: 2}}[random.IntN(4)])
+				d.MaxActiveTasks = random.IntN(3)
+				c.add(d, []func(*models.DagRun){catchingUp, backfilling, func(*models.DagRun) {}}[random.IntN(3)])
+				starts += c.finish(1)
+			}
+			return starts
+		}
+		assert.Equal(t, order(true), order(false), "seed %d", seed)
 	}
 }
 

@@ -62,6 +62,7 @@ func (s *State) countAttempt(ti *instance, sign int) {
 	if a == nil || !a.State.Open() {
 		return
 	}
+	s.markShareForReview(ti.run.share)
 	ti.run.open += sign
 	if Active(a) {
 		ti.run.active += sign

@@ -41,6 +41,7 @@ type State struct {
 	workers     workerSet
 	usage       usage
 	readyQueues map[readyKey]*readyQueue
+	backlogs    map[backlogKey]*backlog
 	checkRates  map[models.QueueName]checkRate
 	offers      offers
 	questions   questionIndex
@@ -48,6 +49,8 @@ type State struct {
 	alarms       indexedHeap[reviewable, byAlarm]
 	dagsToReview indexedHeap[*dagState, byDagID]
 	runsToReview indexedHeap[*run, byRunKey]
+	// sharesToReview holds every share that has ready instances and is in no backlog.
+	sharesToReview map[*share]bool
 	// plan and changedRuns collect the decisions of the current pass.
 	plan        Plan
 	changedRuns []*run
@@ -74,9 +77,12 @@ func New(facts Facts, languages dag.Languages, now time.Time) *State {
 		consumers:   map[models.AssetName]map[models.DagID]bool{},
 		usage:       newUsage(),
 		readyQueues: map[readyKey]*readyQueue{},
+		backlogs:    map[backlogKey]*backlog{},
 		checkRates:  map[models.QueueName]checkRate{},
 		offers:      newOffers(),
 		questions:   newQuestionIndex(),
+
+		sharesToReview: map[*share]bool{},
 	}
 	s.Apply(facts)
 	s.recallTurns()
