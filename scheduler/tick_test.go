@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -61,6 +62,50 @@ func TestTheCurrentTickGoesAheadOfACatchupWithinMaxActiveRuns(t *testing.T) {
 		}
 		w.reach(7, 0, 0)
 		w.expectRuns("d", "05T00:00=success 01T00:00=success 02T00:00=success 06T00:00=success 03T00:00=success 04T00:00=success 07T00:00=running")
+	})
+}
+
+func TestTicksThatRanAheadAreNotRepeatedAfterAMove(t *testing.T) {
+	scenario(t, `{schedule: "@daily", start_date: 2026-01-01, catchup: true, max_active_runs: 2, tasks: {a: {run: [until, "{{ ds }}"]}}}`, func(w *world) {
+		w.set("2026-01-05")
+		w.expectRuns("d", "05T00:00=success 01T00:00=running 02T00:00=running")
+		move := func(from, to models.DagID) {
+			old := got(w.store.Dags.Get(w.ctx, from)).must(w)
+			moved := *old.Graph.DAG
+			moved.ID = to
+			compiled := got(moved.Encode()).must(w)
+			require.NoError(w, w.passes.term.PublishDags(w.ctx, []store.Publication{{
+				Version: models.DagVersion{Hash: models.HashOf([]byte(compiled)), DagID: to, Format: moved.Format, Compiled: compiled},
+				Project: models.DefaultProject, File: string(to) + ".yaml", ScheduleHash: old.Dag.ScheduleHash,
+				Origin: store.Origin{Kind: store.Moved, ID: from, SameSchedule: true},
+			}}, w.now()))
+		}
+		move("d", "e")
+		got(w.store.Retention.Clean(w.ctx, w.now(), nil)).must(w)
+		move("e", "f")
+		w.set("2026-01-03")
+		w.set("2026-01-04")
+		w.expectRuns("f", "03T00:00=success 04T00:00=success")
+		w.reach(6, 0, 0)
+		w.expectRuns("f", "03T00:00=success 04T00:00=success 06T00:00=running")
+	})
+}
+
+func TestAWaitForTheLatestRunDoesNotSettleForAnOlderOneThatRanAhead(t *testing.T) {
+	const dags = `{schedule: "@daily", start_date: 2026-01-01, catchup: true, max_active_runs: 2, tasks: {a: {run: [until, "{{ ds }}"]}}}
+---
+{id: report, tasks: {a: {wait: {dag: d, match: latest}}}}`
+	scenario(t, dags, func(w *world) {
+		w.set("2026-01-05")
+		w.settle()
+		w.reach(6, 1, 0)
+		w.expectRuns("d", "05T00:00=success 01T00:00=running 02T00:00=running")
+		report := w.start("report")
+		assert.Equal(w, models.RunRunning, w.run(report).State)
+		w.set("2026-01-01")
+		w.set("2026-01-06")
+		w.settle()
+		assert.Equal(w, models.RunSuccess, w.run(report).State)
 	})
 }
 

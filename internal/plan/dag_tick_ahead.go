@@ -18,6 +18,10 @@ func (s *State) tickAhead(d *dagState, due []timetable.Tick) (timetable.Tick, bo
 	if d.Spec().Catchup != timetable.CatchupAll || d.Graph.MaxActiveRuns == 1 || len(due) == 0 {
 		return timetable.Tick{}, false
 	}
+	if d.Dag.LastTick == nil && len(due) == 1 {
+		// The oldest tick goes first, because retention tells a run that went ahead by the DAG's LastTick.
+		return timetable.Tick{}, false
+	}
 	newest := d.timetable.Manual(s.now).Fire
 	tick, found := d.timetable.Next(newest.Add(-time.Microsecond))
 	if !found || !tick.Fire.Equal(newest) || !newest.After(later(d.lastAhead, due[len(due)-1].Fire)) {

@@ -76,9 +76,7 @@ func (s *State) checkExact(ti *instance, d *dagState, date time.Time) (_ waitSta
 func (s *State) checkLatest(ti *instance, d *dagState, date time.Time) (_ waitStatus, answered bool) {
 	findings, answered := s.ask(ti, Question{Dag: d.Dag.ID, Task: ti.task.Wait.Dag.Task, To: date, Latest: true})
 	if d.hasTicks() && d.Spec().Catchup == timetable.CatchupAll && !d.Dag.Missing {
-		due := d.timetable.Due(d.cursor(s.runningSince), s.now, 1).Ticks
-		behind := len(due) > 0 && !due[0].Logical.After(date) && (len(findings) == 0 || due[0].Logical.After(findings[0].LogicalDate))
-		if behind || s.justPlanned(d) {
+		if s.hasDueTick(d, findings, date) || s.justPlanned(d) {
 			return awaiting(models.Cause{Kind: models.CauseCatchingUp, Dag: d.Dag.ID, Date: date}), answered
 		}
 	}
@@ -89,6 +87,18 @@ func (s *State) checkLatest(ti *instance, d *dagState, date time.Time) (_ waitSt
 		date = stored(d.timetable.TickOf(d.timetable.At(date)).Logical)
 	}
 	return s.statusOfDates(ti, d, []time.Time{date}, findings), answered
+}
+
+// hasDueTick reports whether a DAG's catch-up has yet to run a tick up to a date that is newer than the run in findings.
+func (s *State) hasDueTick(d *dagState, findings []FoundRun, date time.Time) bool {
+	cursor := d.cursor(s.runningSince)
+	due := d.timetable.Due(cursor, s.now, 1).Ticks
+	if len(due) > 0 && len(findings) > 0 && !due[0].Logical.After(findings[0].LogicalDate) {
+		// The run went ahead of the catch-up, and the ticks after it may have no runs yet.
+		cursor.Last = d.timetable.At(findings[0].LogicalDate).Fire
+		due = d.timetable.Due(cursor, s.now, 1).Ticks
+	}
+	return len(due) > 0 && !due[0].Logical.After(date)
 }
 
 func runOn(findings []FoundRun, date time.Time) *FoundRun {
@@ -109,7 +119,7 @@ func (s *State) statusOfDates(ti *instance, d *dagState, dates []time.Time, find
 		case f != nil:
 			v = s.statusOfRun(ti, f)
 		case absent:
-			// Runs are created in date order, so only the first date without a run needs checking.
+			// The schedule passes the dates in order, so only the first date without a run needs checking.
 			continue
 		default:
 			v, absent = s.statusWithoutRun(ti, d, date), true

@@ -86,6 +86,15 @@ func inherit(tx *gorm.DB, p *Publication, before map[models.DagID]models.Dag, at
 			return err
 		}
 	}
+	var err error
+	if p.Origin.Kind == CopyEdited {
+		err = tx.Exec("DELETE FROM dropped_ticks WHERE dag_id = ?", heir.ID).Error
+	} else {
+		err = inheritTicksAhead(tx, heir.ID, origin.ID)
+	}
+	if err != nil {
+		return err
+	}
 	return tx.Select("copy_of", "seed", "last_tick", "paused", "locked", "scheduled_since", "schedule_changed_at").Updates(&heir).Error
 }
 

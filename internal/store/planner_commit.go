@@ -61,10 +61,14 @@ func (s *database) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts
 	// adds.
 	var launches []plan.Launch
 	for i := range dags {
-		if err := writeDagPlan(tx, &dags[i]); err != nil {
+		fresh, err := runsToCreate(tx, &dags[i])
+		if err == nil {
+			err = writeDagPlan(tx, &dags[i])
+		}
+		if err != nil {
 			return nil, stale, err
 		}
-		launches = append(launches, dags[i].Runs...)
+		launches = append(launches, fresh...)
 	}
 	if err := s.writeRunPlans(tx, runs); err != nil {
 		return nil, stale, err

@@ -149,7 +149,7 @@ func (s *database) deleteSome(ctx context.Context, keys []models.RunKey, before 
 
 func (s Retention) deleteOldRecords(ctx context.Context, before time.Time) error {
 	for _, statement := range []string{
-		"DELETE FROM dropped_ticks WHERE last_tick < ?",
+		"DELETE FROM dropped_ticks AS t WHERE last_tick < ? AND NOT " + isAhead,
 		"DELETE FROM missed_deadlines WHERE deadline < ?",
 		"DELETE FROM backfills WHERE ended_at < ?",
 		"DELETE FROM workers WHERE state = 'stopped' AND expires_at < ?",
