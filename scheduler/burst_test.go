@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"syscall"
 	"testing"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // BenchmarkBurst reports the longest pass while a DAG starts 10,000 of something, is cancelled and is retried, and the
-// longest of those two actions. Every other DAG may have to wait that long.
+// longest of those two actions. Every other DAG may have to wait that long. The CPU time leaves out that of Postgres.
 func BenchmarkBurst(b *testing.B) {
 	const list = `for_each: "{{ 1..10000 }}"`
 	for name, dags := range map[string]string{
@@ -27,27 +28,39 @@ func BenchmarkBurst(b *testing.B) {
 				w.startScheduler()
 				worker := w.addWorker("w1", 4)
 				w.publish(dags)
-				var longestPass, longestAction time.Duration
-				timed := func(longest *time.Duration, do func()) {
-					began := time.Now()
-					do()
-					*longest = max(*longest, time.Since(began))
-				}
+				var longestPass, longestAction cost
 				settle := func() {
 					for busy := true; busy; busy = worker.work() || busy {
-						timed(&longestPass, func() { busy = w.pass() })
+						longestPass.measure(func() { busy = w.pass() })
 					}
 				}
 				run := w.trigger("d", ops.Trigger{})
 				settle()
-				timed(&longestAction, func() { got(w.ops.Runs.Cancel(w.ctx, run)).must(w) })
+				longestAction.measure(func() { got(w.ops.Runs.Cancel(w.ctx, run)).must(w) })
 				settle()
 				require.Equal(b, models.RunCancelled, w.run(run).State)
-				timed(&longestAction, func() { got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w) })
+				longestAction.measure(func() { got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w) })
 				settle()
-				b.ReportMetric(longestPass.Seconds(), "longest-pass-s")
-				b.ReportMetric(longestAction.Seconds(), "longest-action-s")
+				b.ReportMetric(longestPass.wall.Seconds(), "longest-pass-s")
+				b.ReportMetric(longestPass.cpu.Seconds(), "longest-pass-cpu-s")
+				b.ReportMetric(longestAction.wall.Seconds(), "longest-action-s")
+				b.ReportMetric(longestAction.cpu.Seconds(), "longest-action-cpu-s")
 			})
 		}
 	}
+}
+
+// cost holds the longest times that were measured.
+type cost struct{ wall, cpu time.Duration }
+
+func (c *cost) measure(do func()) {
+	began, used := time.Now(), cpuTime()
+	do()
+	c.wall, c.cpu = max(c.wall, time.Since(began)), max(c.cpu, cpuTime()-used)
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for a wrong argument.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
