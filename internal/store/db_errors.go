@@ -108,7 +108,9 @@ func Outage(err error) *outage.Error {
 	switch code := postgresCode(err); {
 	case diskFailed(err):
 		cause = "the database's disk is full or failing: free some space on it"
-	case code == "25006" || errors.Is(err, pgconn.ErrReadOnlyConnection) || embedded == sqlite3.SQLITE_READONLY:
+	case errors.Is(err, pgconn.ErrReadOnlyConnection) || errors.Is(err, pgconn.ErrStandbyConnection):
+		cause = "the database is read-only on every host that answers: start the primary, or promote a standby"
+	case code == "25006" || embedded == sqlite3.SQLITE_READONLY:
 		cause = "the database is read-only: make it writable, or name the primary in " + setting
 	case nearWraparound(err):
 		cause = "the database has run out of transaction ids: run VACUUM on it"

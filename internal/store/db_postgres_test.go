@@ -127,6 +127,7 @@ func TestPermanent(t *testing.T) {
 	wraparound := &pgconn.PgError{Code: "54000", Severity: "ERROR", Routine: "GetNewTransactionId"}
 	assert.False(t, store.Permanent(wraparound))
 	assert.Contains(t, store.Outage(wraparound).Cause, "VACUUM")
+	assert.Contains(t, store.Outage(pgconn.ErrReadOnlyConnection).Cause, "start the primary")
 	for _, err := range []error{nil, context.DeadlineExceeded, driver.ErrBadConn, io.ErrUnexpectedEOF, store.ErrLeaseLost, &outage.Error{}} {
 		assert.False(t, store.Permanent(err), err)
 	}

@@ -187,6 +187,14 @@ type unreachableError struct {
 
 func (e unreachableError) Unwrap() []error { return e.errs }
 
+// at returns the error of one host, or nil if h is nil.
+func (e unreachableError) at(h *host) error {
+	if i := slices.Index(e.hosts, h); i >= 0 {
+		return e.errs[i]
+	}
+	return nil
+}
+
 func (e unreachableError) Error() string {
 	causes := make([]string, len(e.hosts))
 	for i, h := range e.hosts {

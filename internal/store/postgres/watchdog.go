@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"maps"
 	"net"
 	"slices"
@@ -149,8 +150,8 @@ func (w *watchdog) retireAll() {
 func (s *Server) working(ctx context.Context, names []string) []string {
 	// No host is preferred, since the silent host may still take connections after another was promoted.
 	c, err := s.connect(ctx, nil)
-	if code(err) == tooManyConnections {
-		// Postgres is alive, and a long statement must be able to finish on a server that is always full.
+	if failed, ok := errors.AsType[unreachableError](err); ok && code(failed.at(s.currentHost())) == tooManyConnections {
+		// The host in use is alive, and a long statement must be able to finish on a server that is always full.
 		return names
 	}
 	if err != nil {

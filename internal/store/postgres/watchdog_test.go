@@ -110,6 +110,26 @@ func TestOnlyTheUsersOwnBusySessionsCountAsWorking(t *testing.T) {
 	require.Eventually(t, func() bool { return slices.Equal(working(), []string{session}) }, time.Minute, 10*time.Millisecond)
 }
 
+func TestAFullHostCountsAsWorkingOnlyIfItIsInUse(t *testing.T) {
+	t.Parallel()
+	direct := testenv.Postgres(t)
+	_, admin := open(t, direct, patientLimits)
+	user := mustAsk(t, admin, "SELECT current_database()")
+	mustAsk(t, admin, "CREATE USER "+user)
+	_, first := viaProxy(t, direct)
+	_, second := viaProxy(t, direct)
+	server, pool := open(t, testenv.PostgresURL(first.Address, second.Address)+"&user="+user, patientLimits)
+	fill(t, pool, 1)
+	mustAsk(t, admin, "ALTER USER "+user+" CONNECTION LIMIT 0")
+	names := []string{"any"}
+	assert.Equal(t, names, server.working(t.Context(), names))
+
+	[]*testenv.Proxy{first, second}[slices.Index(server.hosts, server.currentHost())].Cut()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	assert.Empty(t, server.working(ctx, names))
+}
+
 // TestTheWatchdogAllowsForUnansweredData drives the ticks by hand.
 func TestTheWatchdogAllowsForUnansweredData(t *testing.T) {
 	t.Parallel()
