@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -67,5 +69,23 @@ func TestARefusedJournalDoesNotKeepAWorkerFromStarting(t *testing.T) {
 		assert.Equal(r, models.WorkerActive, r.db.state)
 		assert.Contains(r, a.result.Cause.String(), "End is refused")
 		assert.False(r, HasResults(r.config.Home))
+	})
+}
+
+func TestHeartbeatsDoNotEndAnOutageOfOtherCalls(t *testing.T) {
+	withWorker(t, func(r *rig) {
+		core, logged := observer.New(zap.InfoLevel)
+		r.stop()
+		r.config.Log = zap.New(core)
+		r.start()
+		r.db.change(func() { r.db.finishDown = true })
+		r.offer(plainTask(), models.PhaseRun)
+		r.started("work").exit(0)
+		r.pass(10 * time.Second)
+		assert.Zero(r, logged.FilterMessage("the database is back").Len())
+
+		r.db.change(func() { r.db.finishDown = false })
+		r.pass(10 * time.Second)
+		assert.Equal(r, 1, logged.FilterMessage("the database is back").Len())
 	})
 }
