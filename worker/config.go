@@ -61,5 +61,5 @@ type Config struct {
 	DrainTimeout time.Duration
 
 	// host is set only by tests, to stand in for the real host.
-	host gauges
+	host hostMonitor
 }

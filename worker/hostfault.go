@@ -37,11 +37,11 @@ func (w *worker) explainNoRoom(err error, full host.Disk) error {
 }
 
 // presentShortage returns the shortage for which the worker has stepped aside, or else any that it finds now.
-func (w *worker) presentShortage(s scrutiny) *outage.Error {
+func (w *worker) presentShortage(level checkLevel) *outage.Error {
 	if away := w.absence.Load(); away != nil {
 		return away.shortage
 	}
-	return w.findShortage(s)
+	return w.findShortage(level)
 }
 
 // stepsAsideFor reports whether the host is surely the reason for an error. If so, the worker steps aside.
@@ -78,9 +78,9 @@ func mayBeRefusal(err error) bool {
 
 // blame adds to the cause of a failed process what the host had to do with the failure.
 func (a *attempt) blame(cause *models.Cause) *models.Cause {
-	switch shortage, ownDoing := a.shortageBehindFailure(); {
-	case ownDoing != "":
-		return cause.And(models.Causef("%s", ownDoing))
+	switch shortage, taskFault := a.shortageBehindFailure(); {
+	case taskFault != "":
+		return cause.And(models.Causef("%s", taskFault))
 	case shortage != nil:
 		return models.Cause{Kind: models.CauseHostFault, Text: shortage.Cause}.Because(cause)
 	default:
@@ -96,7 +96,7 @@ func (a *attempt) hostIsAtFault() bool {
 
 // shortageBehindFailure returns the shortage that a failed command has met. If the task has caused the shortage, it
 // returns a sentence that says so instead.
-func (a *attempt) shortageBehindFailure() (shortage *outage.Error, ownDoing string) {
+func (a *attempt) shortageBehindFailure() (shortage *outage.Error, taskFault string) {
 	refusals := a.host.Refusals()
 	a.refusals.Store(&refusals)
 	killed, refused := refusals.Memory > a.refusalsBefore.Memory, refusals.Processes > a.refusalsBefore.Processes

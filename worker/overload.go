@@ -125,13 +125,13 @@ func (w *worker) watchHost(ctx context.Context) {
 }
 
 // reviewHost looks at the host once, and sets the worker's overload.
-func (w *worker) reviewHost(ctx context.Context, s scrutiny) {
+func (w *worker) reviewHost(ctx context.Context, level checkLevel) {
 	w.refusals.Store(new(w.host.Refusals()))
 	away := w.absence.Load()
 	var shortage *outage.Error
 	switch {
 	case away == nil:
-		shortage = w.findShortage(s)
+		shortage = w.findShortage(level)
 	case time.Since(away.since) < shortestAbsence:
 		return
 	default:

@@ -14,8 +14,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/runner"
 )
 
-// gauges measures the worker's host. [host.Local] implements it, and describes each call.
-type gauges interface {
+// hostMonitor measures the worker's host. [host.Local] implements it, and describes each call.
+type hostMonitor interface {
 	Disk(dir string) (host.Disk, error)
 	TryWrite(dir string, size uint64) error
 	Descriptors() host.Supply
@@ -35,21 +35,21 @@ const (
 	trialWrite = 1 << 20
 )
 
-// scrutiny says how closely findShortage looks at the host.
-type scrutiny int
+// checkLevel says how closely findShortage looks at the host.
+type checkLevel int
 
 const (
 	// routine only reads, and is cheap enough for every claim.
-	routine scrutiny = iota
+	routine checkLevel = iota
 	// thorough also tries a write in each folder.
 	thorough
 	// withMargin also asks for twice the reserves, so that a worker at the edge does not come and go with each task.
 	withMargin
 )
 
-func (s scrutiny) lacks(supply host.Supply, reserve uint64) bool {
+func (level checkLevel) lacks(supply host.Supply, reserve uint64) bool {
 	reserve = min(reserve, supply.Size/10+1)
-	if s == withMargin {
+	if level == withMargin {
 		reserve *= 2
 	}
 	return supply.Below(reserve)
@@ -105,20 +105,20 @@ func (f folderRole) shortage(err error) *outage.Error {
 }
 
 // findShortage returns what keeps the host from running tasks, or nil.
-func (w *worker) findShortage(s scrutiny) *outage.Error {
+func (w *worker) findShortage(level checkLevel) *outage.Error {
 	switch {
-	case s.lacks(w.host.Descriptors(), reserveDescriptors):
+	case level.lacks(w.host.Descriptors(), reserveDescriptors):
 		return noDescriptors
-	case s.lacks(w.host.Processes(), reserveProcesses):
+	case level.lacks(w.host.Processes(), reserveProcesses):
 		return noProcesses
-	case s.lacks(w.host.Memory(), reserveMemory):
+	case level.lacks(w.host.Memory(), reserveMemory):
 		return noMemory
 	}
-	if shortage := cmp.Or(homeFolder.shortage(w.home.check()), w.checkFolder(homeFolder, w.home.dir, s)); shortage != nil {
+	if shortage := cmp.Or(homeFolder.shortage(w.home.check()), w.checkFolder(homeFolder, w.home.dir, level)); shortage != nil {
 		return shortage
 	}
 	if w.changedUser.Load() {
-		if shortage := w.checkFolder(otherUsersFolder, runner.ReachableParent(), s); shortage != nil {
+		if shortage := w.checkFolder(otherUsersFolder, runner.ReachableParent(), level); shortage != nil {
 			return shortage
 		}
 	}
@@ -129,19 +129,19 @@ func (w *worker) findShortage(s scrutiny) *outage.Error {
 		}
 		w.hasTempFolder.Store(true)
 	}
-	return w.checkFolder(tempFolder, os.TempDir(), s)
+	return w.checkFolder(tempFolder, os.TempDir(), level)
 }
 
-func (w *worker) checkFolder(role folderRole, dir string, s scrutiny) *outage.Error {
+func (w *worker) checkFolder(role folderRole, dir string, level checkLevel) *outage.Error {
 	disk, err := w.host.Disk(dir)
 	switch {
 	case err != nil:
 		return role.shortage(err)
-	case s.lacks(disk.Bytes, reserveBytes):
+	case level.lacks(disk.Bytes, reserveBytes):
 		return role.full()
-	case s.lacks(disk.Inodes, reserveInodes):
+	case level.lacks(disk.Inodes, reserveInodes):
 		return role.noInodes()
-	case s == routine:
+	case level == routine:
 		return nil
 	default:
 		return role.shortage(w.host.TryWrite(dir, min(trialWrite, cmp.Or(disk.Bytes.Size/20, trialWrite))))
