@@ -18,6 +18,7 @@ func BenchmarkBurst(b *testing.B) {
 	const list = `for_each: "{{ 1..10000 }}"`
 	for name, dags := range map[string]string{
 		"sub-dags": `tasks: {each: {` + list + `, dag: child}}` + "\n---\n" + `{id: child, tasks: {a: {run: until go}}}`,
+		"ending":   `tasks: {each: {` + list + `, dag: child}}` + "\n---\n" + `{id: child, tasks: {a: {wait: {delay: 1s}}}}`,
 		"items":    `tasks: {each: {` + list + `, run: until go}}`,
 		"waits":    `tasks: {each: {` + list + `, wait: {delay: 1h}}}`,
 		"catch-up": `{schedule: "* * * * *", start_date: 2025-12-29T11:50, catchup: true, max_active_runs: 10000, tasks: {a: {run: until go}}}`,
@@ -40,6 +41,8 @@ func BenchmarkBurst(b *testing.B) {
 				settle()
 				require.Equal(b, models.RunCancelled, w.run(run).State)
 				longestAction.measure(func() { got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w) })
+				settle()
+				w.jump(time.Second)
 				settle()
 				b.ReportMetric(longestPass.wall.Seconds(), "longest-pass-s")
 				b.ReportMetric(longestPass.cpu.Seconds(), "longest-pass-cpu-s")

@@ -69,6 +69,10 @@ func (s *State) ask(ti *instance, q Question) ([]FoundRun, bool) {
 		s.dropQuestion(ti)
 		ti.question = s.questions.add(q)
 		ti.question.askers[ti] = true
+		if !ti.question.answered && len(ti.question.askers) == 1 {
+			// A run that is read again, as after a cancel, would otherwise ask about all its sub-DAG runs in one pass.
+			s.spend(ti.run, stepsPerRow)
+		}
 	}
 	return ti.question.Runs, ti.question.answered
 }
