@@ -86,6 +86,7 @@ func TestTicksThatRanAheadAreNotRepeatedAfterAMove(t *testing.T) {
 		w.set("2026-01-03")
 		w.set("2026-01-04")
 		w.expectRuns("f", "03T00:00=success 04T00:00=success")
+		assert.Empty(w, got(w.ops.Dags.Get(w.ctx, "f")).must(w).DroppedTicks)
 		w.reach(6, 0, 0)
 		w.expectRuns("f", "03T00:00=success 04T00:00=success 06T00:00=running")
 	})

@@ -61,7 +61,7 @@ func (s *database) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts
 	// adds.
 	var launches []plan.Launch
 	for i := range dags {
-		fresh, err := runsToCreate(tx, &dags[i])
+		fresh, err := skipInheritedTicks(tx, &dags[i])
 		if err == nil {
 			err = writeDagPlan(tx, &dags[i])
 		}

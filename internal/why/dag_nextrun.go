@@ -15,10 +15,14 @@ func (x *explanation) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Rea
 	if len(spans) == 0 {
 		return nil, err
 	}
+	span := &spans[0]
+	if d.Dag.LastTick == nil || span.FirstTick.After(*d.Dag.LastTick) {
+		// The tick ran ahead of a catch-up, under an earlier id of the DAG.
+		return nil, nil
+	}
 	// After an outage the newest tick gets a run and the earlier ticks are dropped. The dropped ticks are reported only
 	// until the tick after that run has fired.
-	span := &spans[0]
-	if table, err := timetable.New(d.Spec()); err == nil && d.Dag.LastTick != nil {
+	if table, err := timetable.New(d.Spec()); err == nil {
 		if next, ok := table.Next(span.LastTick); ok && next.Fire.Before(*d.Dag.LastTick) {
 			return nil, nil
 		}
