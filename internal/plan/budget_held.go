@@ -1,27 +1,33 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
+	"time"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The planner keeps every open run in memory. What a run holds counts against its owner: the DAG whose run started it,
-// through any number of sub-DAGs, or else its own DAG.
+// The planner keeps every open run in memory. A task fails only for what its own outermost run holds, with all its
+// sub-DAGs. When several runs of a DAG reach a limit together, the later runs wait.
 
 const (
-	// maxHeldInstances and maxHeldBytes bound the load of one owner.
+	// maxHeldInstances and maxHeldBytes bound the load of an outermost run with its sub-DAGs.
 	maxHeldInstances = 1_000_000
 	maxHeldBytes     = 512 << 20
 	// maxRunOutputs bounds the bytes of one run's outputs.
 	maxRunOutputs = 256 << 20
 	// maxTaskParams bounds the bytes of the parameters that one task gives to the sub-DAG runs that it has open at once.
 	maxTaskParams = 256 << 20
+	// roomCheckInterval is how often a task that waits for room is reviewed.
+	roomCheckInterval = 2 * time.Second
 )
 
 var (
-	errHoldsTooManyInstances = dag.Limitf("the DAG's open runs and their sub-DAGs would have more than %d task instances: "+
-		"give each item a batch, or lower max_parallel or max_active_runs", maxHeldInstances)
-	errHoldsTooManyBytes = dag.Limitf("the DAG's open runs and their sub-DAGs would hold more than %d MiB of parameters, items and outputs: "+
+	errHoldsTooManyInstances = dag.Limitf("the run and its sub-DAGs would have more than %d task instances: "+
+		"give each item a batch, or lower max_parallel", maxHeldInstances)
+	errHoldsTooManyBytes = dag.Limitf("the run and its sub-DAGs would hold more than %d MiB of parameters, items and outputs: "+
 		"write data to a file, and pass its path", maxHeldBytes>>20)
 )
 
@@ -34,10 +40,17 @@ func (l load) plus(other load) load {
 
 func (l load) negated() load { return load{-l.instances, -l.bytes} }
 
-func (r *run) hold(more load) { r.held, r.owner.held = r.held.plus(more), r.owner.held.plus(more) }
+func (r *run) hold(more load) {
+	d := r.owner
+	r.held, d.held = r.held.plus(more), d.held.plus(more)
+	if d.heldByRun[r.outermostKey] = d.heldByRun[r.outermostKey].plus(more); d.heldByRun[r.outermostKey] == (load{}) {
+		delete(d.heldByRun, r.outermostKey)
+	}
+}
 
 // holdRows counts the rows of a freshly loaded run.
-func (r *run) holdRows() {
+func (s *State) holdRows(r *run) {
+	r.outermostKey = s.outermostRun(r).row.Key
 	rows := load{bytes: len(r.row.Params)}
 	for ti := range r.instances() {
 		rows = rows.plus(load{1, len(ti.row.Item) + len(ti.row.Outputs)})
@@ -46,9 +59,9 @@ func (r *run) holdRows() {
 	r.hold(rows)
 }
 
-// checkRoom returns an error if the run's owner may not hold that much more.
+// checkRoom returns an error if the run's outermost run may not hold that much more.
 func (s *State) checkRoom(r *run, more load) error {
-	switch total := r.owner.held.plus(s.passUseOf(r).launched).plus(more); {
+	switch total := r.owner.heldByRun[r.outermostKey].plus(s.passUseOf(r).launched).plus(more); {
 	case more.instances > 0 && total.instances > maxHeldInstances:
 		return errHoldsTooManyInstances
 	case more.bytes > 0 && total.bytes > maxHeldBytes:
@@ -56,6 +69,49 @@ func (s *State) checkRoom(r *run, more load) error {
 	default:
 		return nil
 	}
+}
+
+// runInTheWay returns an earlier run for which the task must wait because the DAG's open runs together hold all that
+// they may, or nil. The earliest run never waits, so runs cannot wait for each other for ever. Nor does a run that is
+// being stopped, which is about to free its room.
+func (s *State) runInTheWay(t *task) *run {
+	d := t.whole.run.owner
+	addsInstances := t.SubDag != nil || t.Mapped() && t.whole.row.Items == 0 && t.elements == nil
+	if d.held.bytes < maxHeldBytes && (!addsInstances || d.held.instances < maxHeldInstances) {
+		return nil
+	}
+	own := s.outermostRun(t.whole.run)
+	earliest := own
+	for _, other := range d.started {
+		if !other.paused() && cmp.Or(other.row.LogicalDate.Compare(earliest.row.LogicalDate), cmp.Compare(other.row.Key, earliest.row.Key)) < 0 {
+			earliest = other
+		}
+	}
+	if earliest == own || own.row.Ending != "" {
+		return nil
+	}
+	return earliest
+}
+
+// waitsForRoom reports whether the task, or its items, must wait for room. If so, it sets the task's alarm.
+func (s *State) waitsForRoom(t *task) bool {
+	waits := s.runInTheWay(t) != nil
+	if waits {
+		s.setAlarm(&t.whole, s.now.Add(roomCheckInterval))
+	}
+	return waits
+}
+
+func (s *State) explainRoom(t *task) WaitReason {
+	earliest := s.runInTheWay(t)
+	if earliest == nil {
+		return notSeenYet
+	}
+	text := fmt.Sprintf("the DAG's open runs hold %d task instances or %d MiB of parameters, items and outputs, which is the limit", maxHeldInstances, maxHeldBytes>>20)
+	if s.Shows(earliest.row.DagID) {
+		text += fmt.Sprintf(", and run %s goes first", earliest.row.RunID)
+	}
+	return WaitReason{AtLimit, text, "let an open run end, or cancel one"}
 }
 
 // roomForRuns returns how many more runs of its own the DAG may hold.
@@ -85,15 +141,15 @@ func (s *State) takeOutputs(ti *instance, outputs models.JSON) error {
 	return nil
 }
 
-// holdLaunch counts a new run of a sub-DAG, or returns an error if it does not fit. Each item of a mapped task gets an
-// equal part of maxTaskParams, so that the first item fails, before any memory is spent.
+// holdLaunch counts a new run of a sub-DAG, or returns an error if it does not fit. A mapped task is judged by the first
+// item to start, so that it fails before any memory is spent. The item itself is left out, as other items may be smaller.
 func (s *State) holdLaunch(ti *instance, child *Launch) error {
 	atOnce := max(1, ti.task.whole.row.Items)
 	if ti.task.MaxParallel > 0 {
 		atOnce = min(atOnce, ti.task.MaxParallel)
 	}
 	more := load{len(child.Graph.Tasks), len(child.Run.Params)}
-	if more.bytes*atOnce > maxTaskParams {
+	if ti.task.inFlight == 0 && (more.bytes-len(ti.row.Item))*atOnce > maxTaskParams {
 		return dag.Limitf("%d KiB of params for each of %s at once come to more than %d MiB: write data to a file and pass its path, or set max_parallel",
 			more.bytes>>10, dag.Count(atOnce, "run"), maxTaskParams>>20)
 	}

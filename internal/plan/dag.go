@@ -28,6 +28,8 @@ type dagState struct {
 	// held and thisPass count the open runs that the DAG owns.
 	held     load
 	thisPass passUse
+	// heldByRun divides held by the key of the outermost run.
+	heldByRun map[models.RunKey]load
 	// plannedIn is the number of the latest pass that made a DagPlan for this DAG.
 	plannedIn int
 	// lastAhead is the latest tick that this State has given a run ahead of a catch-up.
@@ -47,7 +49,7 @@ func (s *State) dag(id models.DagID) *dagState {
 	d := s.dags[id]
 	if d == nil {
 		d = &dagState{runs: map[models.RunKey]*run{}, started: map[models.RunKey]*run{}, awaitingPreconditions: map[models.RunKey]*run{}}
-		d.Dag.ID = id
+		d.Dag.ID, d.heldByRun = id, map[models.RunKey]load{}
 		s.dags[id] = d
 	}
 	return d

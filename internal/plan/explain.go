@@ -124,7 +124,7 @@ func (s *State) explain(ti *instance) WaitReason {
 	case ti.isItem() && ti.task.atMaxParallel():
 		return WaitReason{AwaitsTasks, fmt.Sprintf("%d items are under way, which is max_parallel", ti.task.inFlight), "let one of them end"}
 	case ti.isItem():
-		return notSeenYet
+		return s.explainRoom(ti.task)
 	default:
 		return s.explainPending(ti)
 	}
@@ -146,7 +146,7 @@ func (s *State) explainPending(ti *instance) WaitReason {
 			return WaitReason{AwaitsRun, pastObstacle(previous), fmt.Sprintf(release, ti.run.row.DagID, previous[0].RunID, ti.task.ID)}
 		}
 	}
-	return notSeenYet
+	return s.explainRoom(ti.task)
 }
 
 func (t *task) explainAwaited() WaitReason {

@@ -14,7 +14,8 @@ type run struct {
 	graph *dag.Graph
 	dag   *dagState
 	// owner is the DAG of the outermost run. The run's work and memory count against its budget.
-	owner *dagState
+	owner        *dagState
+	outermostKey models.RunKey
 	// kind and share are those of the outermost parent run, if the run has one.
 	kind  workKind
 	share *share

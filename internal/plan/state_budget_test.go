@@ -148,6 +148,57 @@ func TestWhatADagHoldsIsBounded(t *testing.T) {
 	}
 }
 
+func TestALaterRunWaitsWhileTheRunsOfADagHoldAllThatTheyMay(t *testing.T) {
+	for _, held := range []load{{instances: maxHeldInstances / 2}, {bytes: maxHeldBytes / 2}} {
+		for _, task := range []dag.Task{
+			{ID: "a", ForEach: expression("1..3"), Commands: command()},
+			{ID: "a", ForEach: expression("1..3"), SubDag: calling("leaf", nil)},
+		} {
+			d := withTask(task)
+			s := withLeaf(withRun(d))
+			s.Apply(Facts{Runs: []RunFacts{started(2, d.Graph.DAG)}})
+			s.runs[1].hold(held)
+			s.runs[2].hold(held)
+			assert.Equal(t, map[string]int{"": 3}, reasons(passes(s)...), "the earliest run goes on")
+			assert.Equal(t, AtLimit, s.explain(&s.runs[2].tasks[0].whole).Kind)
+
+			s.Apply(Facts{GoneRuns: []models.RunKey{1}})
+			assert.Equal(t, map[string]int{"": 3}, reasons(s.Next(noon.Add(roomCheckInterval)).Runs))
+		}
+	}
+}
+
+func TestTheSubDagsOfALaterRunWaitForRoom(t *testing.T) {
+	d := withTask(dag.Task{ID: "a", ForEach: expression("1..3"), SubDag: calling("leaf", nil)})
+	s := withLeaf(withRun(d))
+	s.Apply(Facts{Runs: []RunFacts{started(2, d.Graph.DAG)}})
+	// There is room for the two lists, and for no more.
+	s.runs[1].hold(load{instances: maxHeldInstances / 2})
+	s.runs[2].hold(load{instances: maxHeldInstances/2 - 2*(1+3)})
+	assert.Equal(t, map[string]int{"": 3}, reasons(passes(s)...))
+	assert.Equal(t, AtLimit, s.explain(s.runs[2].tasks[0].items[2]).Kind)
+
+	s.Apply(Facts{GoneRuns: []models.RunKey{1}})
+	assert.Equal(t, map[string]int{"": 3}, reasons(s.Next(noon.Add(roomCheckInterval)).Runs))
+}
+
+func TestASuccessDoesNotDependOnWhatOtherRunsHold(t *testing.T) {
+	d := withTask(dag.Task{ID: "a", Commands: command()})
+	s := withRun(d)
+	attempts := s.Next(noon).Runs[0].Start
+	s.Apply(Facts{Runs: []RunFacts{started(2, d.Graph.DAG)}})
+	s.runs[2].hold(load{bytes: maxHeldBytes})
+	succeedWithLargestOutputs(s, attempts)
+	assert.Equal(t, models.RunSuccess, s.Next(noon).Runs[0].Run.State)
+}
+
+func TestOneLargeItemDoesNotStandForTheOthers(t *testing.T) {
+	s := withLeaf(withRun(withTask(dag.Task{
+		ID: "each", ForEach: expression(`map(1..300, # == 1 ? repeat("x", 1000000) : "")`), SubDag: calling("leaf", map[string]dag.Expr{"text": expression("item")}),
+	})))
+	assert.Equal(t, map[string]int{"": 300}, reasons(passes(s)...))
+}
+
 func TestSubDagsCountAgainstTheDagThatStartedThem(t *testing.T) {
 	s := withLeaf(withRun(withTask(dag.Task{ID: "each", ForEach: expression("1..3"), SubDag: calling("leaf", nil)})))
 	create(s, s.Next(noon).Runs[0].Children)

@@ -40,7 +40,7 @@ func (s *State) applyRun(facts *RunFacts) {
 	for i := range r.tasks {
 		s.countTask(&r.tasks[i])
 	}
-	r.holdRows()
+	s.holdRows(r)
 	s.indexRun(r, +1)
 	s.markAllForReview(r)
 }

@@ -16,7 +16,7 @@ type mapping struct {
 	itemsLeft, inFlight int
 	// mostRetries is the highest number of retries of any live item.
 	mostRetries int
-	// throttled holds the items that max_parallel keeps pending.
+	// throttled holds the items that max_parallel, or the limit on what a DAG holds, keeps pending.
 	throttled indexedHeap[*instance, byIndex]
 	// elements is the task's list while its items are being written, and written counts those that are.
 	elements []models.JSON
@@ -167,7 +167,7 @@ func (t *task) atMaxParallel() bool { return t.MaxParallel > 0 && t.inFlight >= 
 
 func (s *State) considerItem(ti *instance) {
 	switch {
-	case ti.task.atMaxParallel():
+	case ti.task.atMaxParallel() || s.waitsForRoom(ti.task):
 		ti.task.throttled.add(ti)
 	case ti.task.overLimit != nil && !ti.retrying():
 		s.failToStart(ti, ti.task.overLimit)
@@ -176,9 +176,9 @@ func (s *State) considerItem(ti *instance) {
 	}
 }
 
-// releaseNextItem lets one throttled item start if max_parallel allows. The review of that item releases the next.
+// releaseNextItem lets one throttled item start if there is room for it. The review of that item releases the next.
 func (s *State) releaseNextItem(t *task) {
-	if !t.throttled.empty() && !t.atMaxParallel() {
+	if !t.throttled.empty() && !t.atMaxParallel() && !s.waitsForRoom(t) {
 		t.throttled.pop().markForReview(s)
 	}
 }

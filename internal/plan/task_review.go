@@ -35,7 +35,7 @@ func (s *State) review(ti *instance) {
 	default:
 		s.resume(ti)
 	}
-	if ti.isItem() {
+	if ti.task.Mapped() {
 		s.releaseNextItem(ti.task)
 	}
 }
@@ -91,7 +91,7 @@ func (s *State) considerTask(ti *instance) {
 		s.edit(ti).Excused = true
 		s.finish(ti, models.TaskSkipped, models.Causef("the run was told to skip it"))
 	case !s.pastAllows(ti) || waitsForEarlierRun(ti):
-	case s.refuseAssetLoop(ti):
+	case s.waitsForRoom(ti.task) || s.refuseAssetLoop(ti):
 	case ti.task.Mapped():
 		s.expand(ti.task)
 	case s.conditionHolds(ti):
