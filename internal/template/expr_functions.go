@@ -73,6 +73,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		"$texts":   {call: (*evaluation).texts},
 		"$equal":   {call: (*evaluation).equal},
 		"$in":      {call: (*evaluation).contains},
+		"$matches": {call: (*evaluation).matches},
 		"$order":   {call: (*evaluation).order},
 		"$sortBy":  {call: (*evaluation).sortBy},
 		"$add":     {call: (*evaluation).add},

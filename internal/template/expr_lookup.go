@@ -17,9 +17,10 @@ type evaluation struct {
 	tasks map[models.TaskID]dag.Values
 	vars  map[string]*string
 	// spent counts the bytes of all values made so far.
-	spent   int
-	budget  *dag.Budget
-	indexes map[listID]listIndex
+	spent    int
+	budget   *dag.Budget
+	indexes  map[listID]listIndex
+	patterns map[string]pattern
 	// onRead, if set, is called with each for_each item, object field and list element that an expression reads.
 	onRead func(value dag.Value)
 }

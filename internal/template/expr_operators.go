@@ -45,6 +45,8 @@ func replaceOperator(node *ast.Node, n *ast.BinaryNode) {
 		call("$order", calledName(n.Left) == "string" || calledName(n.Right) == "string")
 	case "in":
 		call("$in", false)
+	case "matches":
+		call("$matches", false)
 	}
 }
 

@@ -18,14 +18,14 @@ const (
 	// stepsToParse is the work of reading a number or a date from text, or of exact arithmetic.
 	stepsToParse = 30
 	// A weight says how many times slower than copying a function goes through text.
-	copyWeight, decodeWeight, compileWeight = 1, 16, 256
+	copyWeight, decodeWeight = 1, 16
 )
 
 // stepsOfCall returns what a call of the named function costs, apart from the work that the function counts itself.
 func stepsOfCall(name string) func(arguments []any) dag.Steps {
 	steps, weight := dag.Steps(stepsPerCall), copyWeight
 	switch name {
-	case "$charge", "$read", "$equal", "$in", "$name", "type":
+	case "$charge", "$read", "$equal", "$in", "$matches", "$name", "type":
 		weight = 0
 	case "fromJSON":
 		steps, weight = stepsToParse, decodeWeight
@@ -90,15 +90,6 @@ func (stepsVisitor) Visit(node *ast.Node) {
 			chargeForReading(&n.Left, copyWeight)
 		case "startsWith", "endsWith":
 			chargeForReading(&n.Right, copyWeight)
-		case "matches":
-			// A match may try every part of the pattern at every byte. A pattern that is no literal is compiled each time.
-			pattern, isLiteral := literalText(n.Right)
-			if isLiteral {
-				chargeForReading(&n.Left, decodeWeight+len(pattern))
-			} else {
-				chargeForReading(&n.Left, compileWeight)
-				chargeForReading(&n.Right, compileWeight)
-			}
 		}
 	}
 }

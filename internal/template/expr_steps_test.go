@@ -3,7 +3,9 @@ package template
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -50,7 +52,8 @@ func costly() []string {
 		`median(P.decimals)`, `sort(P.ints)`, `sort(P.names)`, `sortBy(P.rows, .size)`, `uniq(P.ints)`, `keys(P.object)`, `flatten(P.empties)`,
 		`join(P.ints)`, `join(P.names)`, `toJSON(P.rows)`, `string(P.floats)`, `fromJSON(P.text)`, `split(P.text, ",")`, `replace(P.text, "e", "")`, `P.text + "x"`,
 		`len(P.text)`, `upper(P.text)`, `indexOf(P.text, "parquex")`, `P.text contains "parquex"`, `P.text startsWith P.text`, `P.text < P.text`,
-		`P.text matches "(a|e).*[xyz]$"`, `count(P.names, "a" matches #)`, `count(P.dates, date(#).AddDate(0, 1, 0).Day() > 0)`, `0..len(P.ints)`, `repeat("abcdefgh", len(P.ints))`,
+		`P.text matches "(a|e).*[xyz]$"`, `P.text[:10000] matches ".{1000}!"`, `count(P.names, "a" matches #)`,
+		`count(P.dates, date(#).AddDate(0, 1, 0).Day() > 0)`, `0..len(P.ints)`, `repeat("abcdefgh", len(P.ints))`,
 	}
 }
 
@@ -68,15 +71,21 @@ func TestWorkInsideOperatorsAndFunctionsCounts(t *testing.T) {
 func TestLongListsFitTheBudget(t *testing.T) {
 	params := largeValues(dag.MaxItems)
 	for source, length := range map[string]int{
-		`filter(P.names, # not in P.done)`:                                              10,
-		`let done = map(P.rows[5:], .size); filter(P.rows, .size not in done)`:          5,
-		`sort(uniq(P.names))`:                                                           dag.MaxItems,
+		`filter(P.names, # not in P.done)`:                                     10,
+		`let done = map(P.rows[5:], .size); filter(P.rows, .size not in done)`: 5,
+		`let wanted = "part-0000000[0-9]"; filter(P.names, # matches wanted)`:  10,
+		`sort(uniq(P.names))`: dag.MaxItems,
 		`fromJSON(P.text) | filter(# matches "part-[0-9]+") | map(trimSuffix(#, "et"))`: dag.MaxItems,
 	} {
 		value, _, err := evaluateWithin(dag.MaxSteps, source, params)
 		require.NoError(t, err, source)
 		assert.Len(t, value, length, source)
 	}
+}
+
+func TestAShortPatternThatRepeatsAPartIsChargedForEachCopy(t *testing.T) {
+	_, _, err := evaluateWithin(dag.MaxSteps, `repeat("x", 1000000) matches ".{1000}!"`, nil)
+	require.ErrorContains(t, err, "more than 20 million steps")
 }
 
 func TestAnIndexedListGivesTheSameAnswers(t *testing.T) {
@@ -96,10 +105,19 @@ func BenchmarkSteps(b *testing.B) {
 	params := largeValues(dag.MaxItems)
 	for _, source := range costly() {
 		b.Run(source, func(b *testing.B) {
+			before := cpuTime(b)
 			for b.Loop() {
 				_, _, err := evaluateWithin(dag.MaxSteps, repeated(source), params)
 				require.True(b, dag.IsOverLimit(err), err)
 			}
+			b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 		})
 	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	b.Helper()
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
