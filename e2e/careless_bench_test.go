@@ -45,7 +45,7 @@ func carelessDags() []carelessDag {
 		{name: "long-catch-up", yaml: "schedule: 1m\nstart_date: 2020-01-01\ncatchup: true\n" + tasks(`a: {run: sleep 0.2}`), scheduled: true},
 		{name: "tick-every-second", yaml: "schedule: 1s\n" + tasks(`each: {for_each: "{{ 1..5000 }}", wait: {delay: 1h}}`), scheduled: true},
 		{name: "large-params", yaml: tasks(`each: {for_each: "{{ 1..4000 }}", dag: {id: leaf, params: {text: "{{ repeat('x', 1000000) }}"}}}`)},
-		{name: "large-items", yaml: tasks(`each: {for_each: "{{ map(1..4000, repeat('x', 10000)) }}", wait: {delay: 1h}}`)},
+		{name: "large-items", yaml: tasks(`each: {for_each: "{{ let text = repeat('x', 10000); map(1..4000, text) }}", wait: {delay: 1h}}`)},
 		{name: "large-outputs", yaml: tasks(`each: {for_each: "{{ 1..10000 }}", max_parallel: 2, run: 'printf "k=%016000000d" 0 > "$TIDEWAY_OUTPUT"'}`)},
 		{name: "large-messages", yaml: tasks(`each: {for_each: "{{ 1..4000 }}", wait: {approval: "{{ repeat('x', 1000000) }}"}}`)},
 		{name: "filter-keeps-few", yaml: tasks(strings.Replace(names, "LAST", "99990", 1), filter)},

@@ -56,9 +56,6 @@ func (e *evaluation) arithmetic(left, right any, operator string) (any, error) {
 	if result, ok := smallArithmetic(left, right, operator); ok {
 		return result, nil
 	}
-	if err := e.budget.Spend(stepsToParse); err != nil {
-		return nil, err
-	}
 	x, leftErr := exact(left)
 	y, rightErr := exact(right)
 	if leftErr != nil || rightErr != nil {

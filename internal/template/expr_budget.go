@@ -159,6 +159,9 @@ func (c copier) list(from reflect.Value) (dag.Value, error) {
 	if c.spent+from.Len()*valueSize > maxMemory {
 		return nil, errTooLarge
 	}
+	if err := c.budget.Spend(stepsToMakeList); err != nil {
+		return nil, err
+	}
 	list := make([]dag.Value, from.Len())
 	for i := range list {
 		var err error

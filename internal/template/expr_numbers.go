@@ -82,7 +82,7 @@ func (e *evaluation) number(result *big.Rat, integer bool) (any, error) {
 	if bits > maxBits {
 		return nil, errTooManyDigits
 	}
-	if err := cmp.Or(e.spend(valueSize+bits), e.budget.Spend(stepsToParse)); err != nil {
+	if err := cmp.Or(e.spend(valueSize+bits), e.budget.Spend(stepsToCompute)); err != nil {
 		return nil, err
 	}
 	places, ends := result.FloatPrec()
@@ -212,7 +212,7 @@ func (e *evaluation) median(arguments []any) (any, error) {
 // flatten lists the arguments of a function that takes values or lists of them, as max does.
 func (e *evaluation) flatten(values []any) (flat []any) {
 	// If this passes the budget, the next step of the evaluation fails.
-	_ = e.budget.Spend(dag.Steps(len(values)))
+	_ = e.budget.Spend(stepsPerCall * dag.Steps(len(values)))
 	for _, value := range values {
 		if list, ok := value.([]any); ok {
 			flat = append(flat, e.flatten(list)...)

@@ -198,7 +198,7 @@ func (e *evaluation) sorted(list, keys []any, asText bool, sign int) (_ []any, e
 	if !asText {
 		keys, err = e.orderKeys(keys)
 	}
-	if err = cmp.Or(err, e.budget.Spend(2*stepsToSort(len(list)))); err != nil {
+	if err = cmp.Or(err, e.budget.Spend(stepsToSort(len(list)))); err != nil {
 		return nil, err
 	}
 	places := make([]int, len(list))

@@ -14,9 +14,12 @@ import (
 // or read through. The numbers here keep a step near the same time whatever it is spent on, which BenchmarkSteps shows.
 
 const (
-	stepsPerCall = 4
-	// stepsToParse is the work of reading a number or a date from text, or of exact arithmetic.
+	stepsPerCall    = 4
+	stepsToMakeList = 12
+	// stepsToParse is the work of reading a number or a date from text, or of encoding a short value.
 	stepsToParse = 30
+	// stepsToCompute is the work of one operation of exact arithmetic, apart from the size of its result.
+	stepsToCompute = 120
 	// A weight says how many times slower than copying a function goes through text.
 	copyWeight, decodeWeight = 1, 16
 )
@@ -47,11 +50,11 @@ func stepsToRead(value any, weight int) dag.Steps {
 }
 
 func stepsToEncode(json string) dag.Steps {
-	return stepsToParse/2 + dag.StepsFor(len(json)*decodeWeight/4)
+	return stepsToParse + dag.StepsFor(len(json)*decodeWeight/2)
 }
 
-// stepsToSort returns the number of comparisons that sorting takes.
-func stepsToSort(length int) dag.Steps { return dag.Steps(length * bits.Len(uint(length))) }
+// stepsToSort returns the work of sorting: three steps for each comparison that it takes.
+func stepsToSort(length int) dag.Steps { return 3 * dag.Steps(length*bits.Len(uint(length))) }
 
 // stepsToCompare returns the work of comparing two values, without the values within them.
 func stepsToCompare(left, right any) dag.Steps {

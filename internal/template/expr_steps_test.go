@@ -30,7 +30,7 @@ func largeValues(length int) dag.Values {
 	}
 	json, _ := dag.EncodeValue(names)
 	return dag.Values{
-		"names": names, "done": names[10:], "object": object, "text": string(json),
+		"names": names, "done": names[10:], "object": object, "text": string(json), "deep": strings.Repeat("[", 900) + strings.Repeat("]", 900),
 		"ints": list(func(i int) any { return i }), "floats": list(func(i int) any { return float64(i) + 0.5 }),
 		"decimals": list(func(i int) any { return fmt.Sprint(i, ".5") }), "empties": list(func(int) any { return []any{} }),
 		"dates": list(func(i int) any { return fmt.Sprint(2000+i%100, "-01-05") }), "rows": list(func(i int) any { return dag.Values{"name": name(i), "size": i} }),
@@ -50,7 +50,8 @@ func costly() []string {
 		`count(P.ints, true)`, `count(P.ints, # + 1 > 0)`, `-1 in P.floats`, `{name: "", size: 0} in P.rows`, `"" in P.done[1:] || "" in P.done[#:]`,
 		`P.names == P.names`, `P.object == P.object`, `P.rows == P.rows`, `max(P.ints)`, `max(P.names)`, `min(P.dates)`, `max(P.empties)`, `sum(P.ints)`, `mean(P.floats)`,
 		`median(P.decimals)`, `sort(P.ints)`, `sort(P.names)`, `sortBy(P.rows, .size)`, `uniq(P.ints)`, `keys(P.object)`, `flatten(P.empties)`,
-		`join(P.ints)`, `join(P.names)`, `toJSON(P.rows)`, `string(P.floats)`, `fromJSON(P.text)`, `split(P.text, ",")`, `replace(P.text, "e", "")`, `P.text + "x"`,
+		`join(P.ints)`, `join(P.names)`, `toJSON(P.rows)`, `string(P.floats)`, `fromJSON(P.text)`,
+		`count(1..10, fromJSON(P.deep) == [])`, `split(P.text, ",")`, `replace(P.text, "e", "")`, `P.text + "x"`,
 		`len(P.text)`, `upper(P.text)`, `indexOf(P.text, "parquex")`, `P.text contains "parquex"`, `P.text startsWith P.text`, `P.text < P.text`,
 		`P.text matches "(a|e).*[xyz]$"`, `P.text[:10000] matches ".{1000}!"`, `count(P.names, "a" matches #)`,
 		`count(P.dates, date(#).AddDate(0, 1, 0).Day() > 0)`, `0..len(P.ints)`, `repeat("abcdefgh", len(P.ints))`,
@@ -71,14 +72,18 @@ func TestWorkInsideOperatorsAndFunctionsCounts(t *testing.T) {
 func TestLongListsFitTheBudget(t *testing.T) {
 	params := largeValues(dag.MaxItems)
 	for source, length := range map[string]int{
-		`filter(P.names, # not in P.done)`:                                     10,
-		`let done = map(P.rows[5:], .size); filter(P.rows, .size not in done)`: 5,
-		`let wanted = "part-0000000[0-9]"; filter(P.names, # matches wanted)`:  10,
-		`sort(uniq(P.names))`: dag.MaxItems,
+		`filter(P.names, # not in P.done)`:                                              10,
+		`let done = map(P.rows[5:], .size); filter(P.rows, .size not in done)`:          5,
+		`let wanted = "part-0000000[0-9]"; filter(P.names, # matches wanted)`:           10,
+		`[sum(P.floats), max(P.ints)]`:                                                  2,
+		`keys(P.object)`:                                                                dag.MaxItems,
+		`sortBy(P.rows, .name)`:                                                         dag.MaxItems,
+		`sort(uniq(P.names))`:                                                           dag.MaxItems,
 		`fromJSON(P.text) | filter(# matches "part-[0-9]+") | map(trimSuffix(#, "et"))`: dag.MaxItems,
 	} {
-		value, _, err := evaluateWithin(dag.MaxSteps, source, params)
+		value, steps, err := evaluateWithin(dag.MaxSteps, source, params)
 		require.NoError(t, err, source)
+		t.Logf("%s takes %d steps", source, steps)
 		assert.Len(t, value, length, source)
 	}
 }
