@@ -151,7 +151,7 @@ func (o Backfills) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.B
 	limit := cmp.Or(d.Graph.MaxActiveRuns, request.MaxActiveRuns, defaultBackfillRuns)
 	row := &models.Backfill{
 		DagID: d.Dag.ID, Reprocess: cmp.Or(request.Reprocess, models.ReprocessNone), Reverse: request.Reverse,
-		MaxActiveRuns: min(cmp.Or(request.MaxActiveRuns, limit), limit), CreatedAt: o.store.Now(),
+		MaxActiveRuns: min(cmp.Or(request.MaxActiveRuns, limit), limit, plan.MaxBackfillRuns(d.Graph)), CreatedAt: o.store.Now(),
 	}
 	if row.Params, err = dag.EncodeValue(given); err != nil {
 		return nil, err

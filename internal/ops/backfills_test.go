@@ -47,6 +47,12 @@ func TestRolesAndAuditOfBackfills(t *testing.T) {
 	)
 }
 
+func TestABackfillOpensNoMoreRunsThanTheSchedulerMayHold(t *testing.T) {
+	e := withSales(t)
+	e.Deploy("wide", "d.yaml", `{schedule: "@daily", paused: true, max_active_runs: 1000000, tasks: {a: {}, b: {}, c: {}, d: {}, e: {}}}`)
+	assert.Equal(t, 100_000, must(e.Backfills.Create(e.Ctx, "wide.d", ops.NewBackfill{DateRange: newYear}))(e).MaxActiveRuns)
+}
+
 func TestRefusalsOfBackfills(t *testing.T) {
 	e := withSales(t)
 	e.Deploy("p", "past.yaml", `{schedule: "@daily", tasks: {a: {depends_on_past: true}}}`)

@@ -119,6 +119,9 @@ func (d *dagState) roomForRuns() int {
 	return max(0, maxHeldInstances-d.held.instances) / max(1, len(d.Graph.Tasks))
 }
 
+// MaxBackfillRuns returns how many runs a backfill may have open at once. They leave room for the DAG's other runs.
+func MaxBackfillRuns(graph *dag.Graph) int { return maxHeldInstances / 2 / max(1, len(graph.Tasks)) }
+
 func (s *State) setOutputs(ti *instance, outputs models.JSON) {
 	row := s.edit(ti)
 	growth := len(outputs) - len(row.Outputs)
