@@ -92,6 +92,7 @@ linters:
             - &adapters "!**/internal/{store,queue,archive,runner,proc,confine,host,secret,step,filesys,mail,format,dburl,outage,plain,sleep,testenv}/**"
           list-mode: lax
           allow:
+            - github.com/tideway-scheduler/tideway/internal/claim
             - github.com/tideway-scheduler/tideway/internal/dag$
             - github.com/tideway-scheduler/tideway/internal/timetable
             - github.com/tideway-scheduler/tideway/internal/sqllex

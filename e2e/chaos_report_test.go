@@ -65,12 +65,13 @@ func tabulate(slowestFirst []recovery) string {
 	for _, r := range slowestFirst {
 		times[r.after.kind] = append(times[r.after.kind], r.took)
 	}
-	table := fmt.Sprintf("%5s  %-38s %7s %7s", "count", "kind", "median", "worst")
+	var table strings.Builder
+	fmt.Fprintf(&table, "%5s  %-38s %7s %7s", "count", "kind", "median", "worst")
 	for _, kind := range slices.Sorted(maps.Keys(times)) {
 		took := times[kind]
-		table += fmt.Sprintf("\n%5d  %-38s %6.1fs %6.1fs", len(took), kind, took[len(took)/2].Seconds(), took[0].Seconds())
+		fmt.Fprintf(&table, "\n%5d  %-38s %6.1fs %6.1fs", len(took), kind, took[len(took)/2].Seconds(), took[0].Seconds())
 	}
-	return table
+	return table.String()
 }
 
 // storedTasks reads every task that has attempts, under the name that it has in the ledger.
@@ -119,7 +120,8 @@ func (c *chaos) keepEvidence() {
 	if !c.t.Failed() {
 		return
 	}
-	dir, err := os.MkdirTemp("", "tideway-chaos-") //nolint:usetesting // The folder must stay after the test.
+	// The folder must stay after the test.
+	dir, err := os.MkdirTemp("", "tideway-chaos-")
 	require.NoError(c.t, err)
 	c.t.Logf("the logs, the ledger, the fault log, the attempts and the open runs are in %s", dir)
 	keep := func(name, text string) {
@@ -141,13 +143,13 @@ func (c *chaos) keepEvidence() {
 	keep("attempts.csv", c.export("SELECT dag_id, run_id, a.* FROM attempts a JOIN dag_runs USING (run_key) ORDER BY queued_at"))
 	keep("sessions.csv", c.export("SELECT * FROM pg_stat_activity"))
 	workers, complaint, _ := c.try("workers", "--db", c.db)
-	open := workers + complaint
+	open := []string{workers + complaint}
 	for line := range strings.Lines(c.export("SELECT dag_id, run_id FROM dag_runs WHERE state <> 'success' ORDER BY run_key LIMIT 30")) {
 		dag, run, _ := strings.Cut(strings.TrimSpace(line), ",")
 		why, complaint, _ := c.try("why", dag, run, "--db", c.db)
-		open += "\n" + line + why + complaint
+		open = append(open, line+why+complaint)
 	}
-	keep("open.txt", open)
+	keep("open.txt", strings.Join(open, "\n"))
 }
 
 // export returns the result of a query as CSV, or else the error.

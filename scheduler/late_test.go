@@ -12,10 +12,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+func (w *world) claimAllOn(worker *fakeWorker) {
+	for busy := true; busy; {
+		busy = w.pass() || worker.take()
+	}
+}
+
 // claimAll lets the first worker claim what is ready, without running it, and returns the claims by task.
 func (w *world) claimAll() map[models.TaskID]*process {
-	for w.pass() || w.workers[0].take() {
-	}
+	w.claimAllOn(w.workers[0])
 	claims := map[models.TaskID]*process{}
 	for _, p := range w.workers[0].processes {
 		claims[p.TaskID] = p
@@ -110,8 +115,7 @@ func TestALateJobIDRevivesATaskThatFailedForLackOfIt(t *testing.T) {
 		worker.end(submit, claim.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: `{"id":"late"}`})
 		w.outlastLease()
 		other := w.addWorker("w2", 1)
-		for w.pass() || other.take() {
-		}
+		w.claimAllOn(other)
 		other.end(other.processes[0], claim.Result{State: models.AttemptFailed, Phase: models.PhasePoll, Final: true, Cause: models.Causef("outcome unknown")})
 		w.expect(run, "failed: job=failed")
 		worker.cutOff = false
@@ -150,8 +154,7 @@ func TestARetryThatWasHandedBackDoesNotKeepALateSuccessOut(t *testing.T) {
 		w.set("go")
 		w.outlastLease()
 		other := w.addWorker("w2", 1)
-		for w.pass() || other.take() {
-		}
+		w.claimAllOn(other)
 		other.end(other.processes[0], claim.Result{State: models.AttemptQueued})
 		other.report(other.processes[0])
 		w.workers[0].report(w.workers[0].processes[0])

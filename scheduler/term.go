@@ -178,7 +178,7 @@ func (l *leader) stepDown(ctx context.Context) error {
 		_ = l.record(bounded, fault)
 		cancel()
 		if !stuck || ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // A scheduler that is told to stop has not failed.
 		}
 		// The goroutine that does not end may be another than the pass loop, so the wait counts as a step too.
 		l.Health.update(func() { l.Health.inStep = true })

@@ -111,11 +111,11 @@ func (a *attempt) shortageBehindFailure() (shortage *outage.Error, taskFault str
 	case killed && alone:
 		return nil, "it used up the worker's memory by itself"
 	case killed:
-		return noMemory, ""
+		return errNoMemory, ""
 	case refused && alone:
 		return nil, "it reached the worker's limit on processes by itself"
 	case refused:
-		return noProcesses, ""
+		return errNoProcesses, ""
 	case a.outputsInDoubt.Load():
 		return homeFolder.full(), ""
 	case away != nil:

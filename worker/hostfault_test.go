@@ -66,7 +66,7 @@ func TestEveryPhaseIsHandedBackWhenNoProcessCanStart(t *testing.T) {
 			assert.Equal(r, want, a.State, phase)
 			assert.Equal(r, phase, a.Phase)
 			assert.Equal(r, want == models.AttemptWaiting, a.result.Due, phase)
-			assert.Equal(r, []string{"", noProcesses.Cause}, r.db.overloads)
+			assert.Equal(r, []string{"", errNoProcesses.Cause}, r.db.overloads)
 		})
 	}
 }
@@ -168,7 +168,7 @@ func TestAFailureIsBlamedOnTheHostUnlessTheTaskCausedTheShortage(t *testing.T) {
 		{want: "exit status 1"},
 		{figures: small, want: "its worker's host was at fault (" + homeFolder.full().Cause + "): exit status 1"},
 		{figures: small, writes: size, want: "exit status 1; its own files fill the worker's disk"},
-		{figures: killedOne, shared: true, want: "its worker's host was at fault (" + noMemory.Cause + "): exit status 1"},
+		{figures: killedOne, shared: true, want: "its worker's host was at fault (" + errNoMemory.Cause + "): exit status 1"},
 		{figures: killedOne, want: "exit status 1; it used up the worker's memory by itself"},
 	} {
 		withWorker(t, func(r *rig) {

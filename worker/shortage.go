@@ -65,9 +65,9 @@ const (
 )
 
 var (
-	noDescriptors = &outage.Error{Cause: "the worker is out of file descriptors: raise ulimit -n, or lower --slots"}
-	noProcesses   = &outage.Error{Cause: "the worker may start no more processes: raise ulimit -u or the container's limit, or lower --slots"}
-	noMemory      = &outage.Error{Cause: "the worker's container is out of memory: raise its limit, or lower --slots"}
+	errNoDescriptors = &outage.Error{Cause: "the worker is out of file descriptors: raise ulimit -n, or lower --slots"}
+	errNoProcesses   = &outage.Error{Cause: "the worker may start no more processes: raise ulimit -u or the container's limit, or lower --slots"}
+	errNoMemory      = &outage.Error{Cause: "the worker's container is out of memory: raise its limit, or lower --slots"}
 )
 
 func (f folderRole) full() *outage.Error {
@@ -85,11 +85,11 @@ func (f folderRole) shortage(err error) *outage.Error {
 	case err == nil:
 		return nil
 	case isOutOfDescriptors(err):
-		cause = noDescriptors.Cause
+		cause = errNoDescriptors.Cause
 	case errno == syscall.EAGAIN:
-		cause = noProcesses.Cause
+		cause = errNoProcesses.Cause
 	case errno == syscall.ENOMEM:
-		cause = noMemory.Cause
+		cause = errNoMemory.Cause
 	case errno == syscall.ENOSPC:
 		cause = f.full().Cause
 	case errno == syscall.EDQUOT:
@@ -108,11 +108,11 @@ func (f folderRole) shortage(err error) *outage.Error {
 func (w *worker) findShortage(level checkLevel) *outage.Error {
 	switch {
 	case level.lacks(w.host.Descriptors(), reserveDescriptors):
-		return noDescriptors
+		return errNoDescriptors
 	case level.lacks(w.host.Processes(), reserveProcesses):
-		return noProcesses
+		return errNoProcesses
 	case level.lacks(w.host.Memory(), reserveMemory):
-		return noMemory
+		return errNoMemory
 	}
 	if shortage := cmp.Or(homeFolder.shortage(w.home.check()), w.checkFolder(homeFolder, w.home.dir, level)); shortage != nil {
 		return shortage
@@ -124,10 +124,11 @@ func (w *worker) findShortage(level checkLevel) *outage.Error {
 	}
 	// A container may be meant to have no temporary folder, so the folder counts only once it has been writable.
 	if !w.hasTempFolder.Load() {
-		if _, err := w.host.Disk(os.TempDir()); err != nil {
-			return nil
-		}
-		w.hasTempFolder.Store(true)
+		_, err := w.host.Disk(os.TempDir())
+		w.hasTempFolder.CompareAndSwap(false, err == nil)
+	}
+	if !w.hasTempFolder.Load() {
+		return nil
 	}
 	return w.checkFolder(tempFolder, os.TempDir(), level)
 }

@@ -4,7 +4,7 @@
 //
 // The files fall into five groups:
 //
-//   - The worker as a whole: worker, lease and claims.
+//   - The worker as a whole: worker, lease, claims and queuecheck.
 //   - Its host: shortage finds what the host lacks, overload steps aside and returns, and hostfault decides whether a
 //     failure is the host's or the task's.
 //   - One claim: attempt picks the phase, task and external carry the phases out, and command, step, env and

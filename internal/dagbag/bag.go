@@ -232,7 +232,7 @@ func (b *Bag) Watch(ctx context.Context, term *store.Term) error {
 			rescan = min(max(idleFactor*cost, minRescan), 2*rescan, maxRescan)
 		}
 		if b.reading.lock(ctx) != nil {
-			return nil //nolint:nilerr // The lock fails only when ctx has ended.
+			return nil // The lock fails only when ctx has ended.
 		}
 		pause := min(rescan, max(b.wake.Sub(b.now()), scan.Debounce))
 		if len(waiting) > 0 {

@@ -98,7 +98,10 @@ func (s selector) find(pids iter.Seq[int], newest int) (found []process) {
 // idsBetween yields the ids above after, up to and including last.
 func idsBetween(after, last int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for pid := after + 1; pid <= last && yield(pid); pid++ {
+		for pid := after + 1; pid <= last; pid++ {
+			if !yield(pid) {
+				return
+			}
 		}
 	}
 }

@@ -54,7 +54,7 @@ func writeUnavailable(w http.ResponseWriter, verdict string, err error) {
 	if known, ok := errors.AsType[*outage.Error](err); ok {
 		cause = known.Cause
 	}
-	api.NewProblem(http.StatusServiceUnavailable, verdict+": "+cause).Write(w)
+	api.NewProblem(http.StatusServiceUnavailable, "%s: %s", verdict, cause).Write(w)
 }
 
 // Monitor serves the probes and /metrics of a scheduler or a worker, without sign-in.

@@ -151,7 +151,7 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 		return false, wrap(err, "read the dates of backfill %d", backfill.ID)
 	}
 	room := backfill.MaxActiveRuns - int(open)
-	if room <= 0 || len(dates) == 0 && open > 0 || len(dates) > 0 && (d.Dag.Lock != nil || d.Graph.Unreadable != nil) {
+	if room <= 0 || len(dates) == 0 && open > 0 || len(dates) > 0 && !canRun(d) {
 		return false, nil
 	}
 
@@ -185,6 +185,8 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 	}
 	return more, wrap(err, "advance backfill %d", backfill.ID)
 }
+
+func canRun(d *plan.DagFacts) bool { return d.Dag.Lock == nil && d.Graph.Unreadable == nil }
 
 func (s *database) fillDate(tx *gorm.DB, backfill *models.Backfill, date *models.BackfillDate, d *plan.DagFacts) (models.BackfillAction, error) {
 	var existing models.DagRun

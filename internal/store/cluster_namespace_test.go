@@ -104,6 +104,7 @@ func TestSQLiteDoesNotUseTheClusterIDAsItsNamespace(t *testing.T) {
 	s := storetest.Open(t, store.Options{URL: filepath.Join(t.TempDir(), "tideway.db")})
 	cluster, err := s.Cluster.ID(t.Context())
 	require.NoError(t, err)
-	assert.Regexp(t, "^"+cluster+":.", namespaceOf(t, s))
-	assert.Equal(t, namespaceOf(t, s), namespaceOf(t, s))
+	first := namespaceOf(t, s)
+	assert.Regexp(t, "^"+cluster+":.", first)
+	assert.Equal(t, first, namespaceOf(t, s))
 }
