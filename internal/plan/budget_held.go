@@ -76,8 +76,10 @@ func (s *State) checkRoom(r *run, more load) error {
 // being stopped, which is about to free its room.
 func (s *State) runInTheWay(t *task) *run {
 	d := t.whole.run.owner
-	addsInstances := t.SubDag != nil || t.Mapped() && t.whole.row.Items == 0 && t.elements == nil
-	if d.held.bytes < maxHeldBytes && (!addsInstances || d.held.instances < maxHeldInstances) {
+	addsInstances := t.SubDag != nil || t.Mapped() && t.whole.row.Items == 0
+	full := d.held.bytes >= maxHeldBytes || addsInstances && d.held.instances >= maxHeldInstances
+	// A list that is being written already has its room.
+	if !full || t.elements != nil {
 		return nil
 	}
 	own := s.outermostRun(t.whole.run)

@@ -182,6 +182,15 @@ func TestTheSubDagsOfALaterRunWaitForRoom(t *testing.T) {
 	assert.Equal(t, map[string]int{"": 3}, reasons(s.Next(noon.Add(roomCheckInterval)).Runs))
 }
 
+func TestAListThatHasItsRoomIsWrittenToItsEnd(t *testing.T) {
+	d := withTask(dag.Task{ID: "a", ForEach: expression("1..3000"), If: expression("false")})
+	s := withRun(withTask(dag.Task{ID: "a", Commands: command()}))
+	s.Apply(Facts{Runs: []RunFacts{started(2, d.Graph.DAG)}})
+	s.runs[1].hold(load{bytes: maxHeldBytes - 100})
+	passes(s)
+	assert.Equal(t, 3000, s.runs[2].tasks[0].whole.row.Items)
+}
+
 func TestASuccessDoesNotDependOnWhatOtherRunsHold(t *testing.T) {
 	d := withTask(dag.Task{ID: "a", Commands: command()})
 	s := withRun(d)
