@@ -81,6 +81,8 @@ type DagRun struct {
 	CreatedAt     time.Time
 	StartedAt     *time.Time
 	EndedAt       *time.Time
+	// UntimedJobKeys is set in a run that the first release created. The keys of its external jobs leave out CreatedAt.
+	UntimedJobKeys bool
 	// Damaged names a column that could not be decoded, and whose field is therefore empty. It is not stored.
 	Damaged string `gorm:"-"`
 }

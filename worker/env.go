@@ -27,7 +27,7 @@ func (a *attempt) environment(scope *dag.Scope, command *dag.Command, dir string
 	written, err := a.Languages.Env(a.Graph.DAG, a.task, scope)
 	env := slices.Concat(inherited, entriesOf(written), own)
 	if command.Step != nil {
-		env = append(env, step.SupervisionVariables(a.clusterKey(a.InstanceKey), a.KillGrace, a.Graph.DAG, a.task)...)
+		env = append(env, step.SupervisionVariables(a.jobKey(a.InstanceKey), a.KillGrace, a.Graph.DAG, a.task)...)
 	}
 	if slices.ContainsFunc(command.Shell, isPython) {
 		// Python imports the modules beside its script, but the script is in a temporary file, away from the DAG's files.

@@ -23,11 +23,16 @@ const (
 )
 
 // submitKey names an attempt's external job. It derives from the attempt's key, so any worker can find the job later.
-func (a *attempt) submitKey() string { return "tideway-" + a.clusterKey(a.AttemptKey) }
+func (a *attempt) submitKey() string { return "tideway-" + a.jobKey(a.AttemptKey) }
 
-// clusterKey returns a name for a task or an attempt to use in other systems. It differs between installations.
-func (w *worker) clusterKey(key fmt.Stringer) string {
-	return string(models.HashOf(fmt.Appendf(nil, "%s %s", w.home.cluster, key))[:32])
+// jobKey returns a name for a task or an attempt to use in other systems. A copy or a restored backup of the database
+// has the same cluster id and gives out the same run keys again, so the name also depends on when the run was created.
+func (a *attempt) jobKey(key fmt.Stringer) string {
+	text := fmt.Appendf(nil, "%s %s", a.home.cluster, key)
+	if !a.Run.UntimedJobKeys {
+		text = fmt.Appendf(text, " %d", a.Run.CreatedAt.UnixMicro())
+	}
+	return string(models.HashOf(text)[:32])
 }
 
 // submit starts an external job. No other phase starts one, and an attempt never returns to this phase.

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/models"
@@ -100,4 +102,16 @@ func TestARequestToStopCancelsTheJob(t *testing.T) {
 			assert.Equal(r, final, a.result.Final, "there is no retry while the job may be running")
 		})
 	}
+}
+
+func TestRunsOfACopiedDatabaseGetOtherSubmitKeys(t *testing.T) {
+	keyOf := func(run models.DagRun) string {
+		key := models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: 7, TaskID: "a", MapIndex: models.NoIndex}, Number: 1}
+		a := attempt{worker: &worker{home: &home{cluster: "c"}}, Assignment: &claim.Assignment{Attempt: models.Attempt{AttemptKey: key}, Run: &run}}
+		return a.submitKey()
+	}
+	created := time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)
+	assert.Equal(t, keyOf(models.DagRun{CreatedAt: created}), keyOf(models.DagRun{CreatedAt: created.Local()}))
+	assert.NotEqual(t, keyOf(models.DagRun{CreatedAt: created}), keyOf(models.DagRun{CreatedAt: created.Add(time.Microsecond)}))
+	assert.Equal(t, "tideway-f019b47d376387519b680abae162fb7d", keyOf(models.DagRun{CreatedAt: created, UntimedJobKeys: true}), "the key that the first release gives")
 }

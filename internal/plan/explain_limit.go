@@ -99,7 +99,7 @@ func (s *State) explainWorkers(ti *instance) WaitReason {
 	if len(resting) > 0 {
 		return WaitReason{
 			NoWorker, fmt.Sprintf("no worker of queue %s takes tasks: %s", dag.Join(queues), listNames(resting)),
-			"relieve one that is overloaded, resume one that is drained, or " + start,
+			"mend what overloads one, resume one that is drained, or " + start,
 		}
 	}
 	return WaitReason{NoWorker, nobody + dag.Join(queues), start}
@@ -112,7 +112,7 @@ func (f *workerSet) explainOnlyWorker(name models.WorkerName, role string) WaitR
 	case !f.live(name):
 		return WaitReason{NoWorker, subject + "is gone", "start that worker again, before the run fails for its absence"}
 	case w.State == models.WorkerOverloaded:
-		return WaitReason{NoWorker, subject + describeUnavailable(w), "relieve its host"}
+		return WaitReason{NoWorker, subject + describeUnavailable(w), "remove that cause, and the worker returns by itself"}
 	default:
 		return WaitReason{AtLimit, subject + "has no free slot", "let a task end there"}
 	}

@@ -18,8 +18,9 @@ import (
 func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*claim.Assignment, error) {
 	var claimed []struct {
 		models.Attempt
-		RunRevision int64
-		Item        models.JSON
+		RunRevision  int64
+		RunCreatedAt time.Time
+		Item         models.JSON
 	}
 	// The attempt's queue is checked, because it may have changed since the message was sent to this worker.
 	queues := append([]models.QueueName{worker.Name.Queue()}, worker.Queues...)
@@ -30,15 +31,16 @@ func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *mode
 			AND EXISTS (SELECT 1 FROM workers WHERE name = ? AND session = ? AND state <> 'stopped' AND ?))
 		RETURNING *,
 			(SELECT revision FROM dag_runs WHERE run_key = ?) AS run_revision,
+			(SELECT created_at FROM dag_runs WHERE run_key = ?) AS run_created_at,
 			(SELECT item FROM task_instances WHERE ?) AS item`,
 		worker.Name, token, s.Now(), isAttempt(key), token, token, queues, dag.CurrentFormat, worker.Name, worker.Session, s.leaseIsValid(),
-		key.RunKey, isInstance(key.InstanceKey)).Scan(&claimed).Error
+		key.RunKey, key.RunKey, isInstance(key.InstanceKey)).Scan(&claimed).Error
 	if err != nil || len(claimed) == 0 {
 		return nil, wrap(err, "claim attempt %s", key)
 	}
 	s.waker.wakeSoon()
 	row := &claimed[0]
-	run, err := s.claimedRun(ctx, key.RunKey, row.RunRevision)
+	run, err := s.claimedRun(ctx, key.RunKey, row.RunRevision, row.RunCreatedAt)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +66,9 @@ type claimedRun struct {
 }
 
 // claimedRun reads a run, and caches it until its revision changes, so that most claims in a run need no extra query.
-func (s Attempts) claimedRun(ctx context.Context, key models.RunKey, revision int64) (*claimedRun, error) {
-	if run, cached := s.claimedRuns.Get(key); cached && run.Revision == revision {
+// The time of creation is compared too, since a failover that loses commits can give a run's key to another run.
+func (s Attempts) claimedRun(ctx context.Context, key models.RunKey, revision int64, createdAt time.Time) (*claimedRun, error) {
+	if run, cached := s.claimedRuns.Get(key); cached && run.Revision == revision && run.CreatedAt.Equal(createdAt) {
 		return run, nil
 	}
 	var run claimedRun

@@ -16,6 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
+	"github.com/tideway-scheduler/tideway/internal/testenv"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -146,6 +147,25 @@ func TestAWorkerLeavesADagOfANewerFormat(t *testing.T) {
 		require.NoError(t, err)
 		assert.Nil(t, claimed)
 	})
+}
+
+func TestAClaimDoesNotTakeARunForAnEarlierOneWithItsKey(t *testing.T) {
+	for _, url := range []string{filepath.Join(t.TempDir(), "tideway.db"), testenv.Postgres(t)} {
+		s := storetest.Open(t, store.Options{URL: url})
+		key, worker := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey, register(t, s, "w", models.DefaultQueue)
+		claimRun := func() *models.DagRun {
+			claimed, err := s.Attempts.Claim(t.Context(), key, worker, "token")
+			require.NoError(t, err)
+			return claimed.Run
+		}
+		first := claimRun()
+		assert.Same(t, first, claimRun(), "the run is cached")
+		assert.False(t, first.UntimedJobKeys)
+
+		_, err := storetest.Connect(t, url).Exec("UPDATE dag_runs SET run_id = 'other', created_at = '2020-01-01 00:00:00+00:00'")
+		require.NoError(t, err)
+		assert.EqualValues(t, "other", claimRun().RunID)
+	}
 }
 
 func TestAnAttemptOfACorruptDagIsClaimedWithTheError(t *testing.T) {

@@ -114,3 +114,6 @@ ALTER TABLE scheduler_lease ADD COLUMN fault_until timestamptz;
 
 -- It equals fence unless the holder of the lease is of the first release, which names its queues by the cluster id alone.
 ALTER TABLE scheduler_lease ADD COLUMN namespace_fence bigint NOT NULL DEFAULT -1;
+
+-- Runs of the first release keep the keys under which their external jobs were submitted. Later releases write FALSE.
+ALTER TABLE dag_runs ADD COLUMN untimed_job_keys boolean NOT NULL DEFAULT TRUE;

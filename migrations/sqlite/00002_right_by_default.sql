@@ -86,3 +86,6 @@ ALTER TABLE scheduler_lease ADD COLUMN fault_until datetime;
 
 -- It equals fence unless the holder of the lease is of the first release, which names its queues by the cluster id alone.
 ALTER TABLE scheduler_lease ADD COLUMN namespace_fence integer NOT NULL DEFAULT -1;
+
+-- Runs of the first release keep the keys under which their external jobs were submitted. Later releases write FALSE.
+ALTER TABLE dag_runs ADD COLUMN untimed_job_keys boolean NOT NULL DEFAULT TRUE;
