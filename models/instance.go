@@ -64,7 +64,8 @@ type TaskInstance struct {
 	// Failures and Losses count the attempts that were charged to retries and to lost_retries.
 	Failures int
 	Losses   int
-	// HostFaults counts the attempts that failed through a fault of their worker's host, and were charged to neither.
+	// HostFaults counts the attempts that failed through a fault of their worker's host, and used up neither retries nor
+	// lost_retries.
 	HostFaults int
 	// Outputs holds the outputs of the newest attempt that has ended.
 	Outputs JSON

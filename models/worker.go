@@ -44,7 +44,8 @@ type Worker struct {
 	Lease time.Duration
 	// Drained is set by an operator, and outlasts restarts. The worker is then reported as draining.
 	Drained bool
-	// Overload names what the worker's host is short of, or the limit that it has exceeded, or is "".
+	// Overload says why the worker takes no task: its host is short of something or past a limit, or it cannot use Redis.
+	// It is "" otherwise.
 	Overload  string
 	StartedAt time.Time
 	// HeartbeatAt and ExpiresAt come from the database's clock, so that the clocks of hosts need not agree.

@@ -13,8 +13,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// A step is a pass, a takeover, or the shutdown of a term. A scheduler whose step outlasts the timeout gives up its lease.
-// What follows if the step still does not end is given in multiples of the timeout.
+// In this package a step is a pass, a takeover, or the shutdown of a term. A scheduler whose step outlasts
+// Health.timeout gives up its lease. These constants say what follows if the step still does not end, in multiples of
+// that timeout.
 const (
 	// cancelAfter is when the step is cancelled, even if no standby has taken over.
 	cancelAfter = 3

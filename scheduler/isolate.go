@@ -109,7 +109,7 @@ func (p *passLoop) noteUnlocked(changed []plan.DagFacts) {
 	}
 }
 
-// withoutUnusable takes out of the facts what the planner must not be given, and fails the runs among that.
+// withoutUnusable removes from the facts the DAGs and runs that are damaged or skipped, and fails the damaged runs.
 func (p *passLoop) withoutUnusable(ctx context.Context, facts plan.Facts) (_ plan.Facts, err error) {
 	facts.Dags = slices.DeleteFunc(facts.Dags, func(d plan.DagFacts) bool {
 		if d.Graph.Unreadable != nil {

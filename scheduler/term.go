@@ -147,7 +147,7 @@ func (l *leader) renewOrResign(ctx context.Context) error {
 	return l.term.Resign(ctx)
 }
 
-// record writes the fault to the database, unless there neither is nor was one.
+// record writes the fault to the database. It writes nothing if there is no fault and none was recorded.
 func (l *leader) record(ctx context.Context, fault models.SchedulerFault) error {
 	if fault.Kind == "" && l.recorded.Kind == "" {
 		return nil
@@ -180,7 +180,7 @@ func (l *leader) stepDown(ctx context.Context) error {
 		if !stuck || ctx.Err() != nil {
 			return nil //nolint:nilerr // A scheduler that is told to stop has not failed.
 		}
-		// The goroutine that does not end may be another than the pass loop, so the wait counts as a step too.
+		// The goroutine that is stuck need not be the pass loop, so this wait is timed as a step too.
 		l.Health.update(func() { l.Health.inStep = true })
 		if l.Health.overdue(exitAfter) {
 			return errCannotCancel

@@ -214,7 +214,7 @@ func (a *attempt) cancelJob(request stopRequestError) claim.Result {
 	switch end, err := a.execute(ctx, command); {
 	case cutOff(err):
 		return a.resultOfError(err)
-	case !end.Succeeded() && a.hostIsAtFault() && a.absence.Load() != nil:
+	case !end.Succeeded() && a.hostIsAtFault() && a.aside.Load() != nil:
 		// The request to stop stands, so the next claim runs the cancel command again.
 		result = a.result(models.AttemptWaiting, nil)
 		_, result.Phase = a.Phase.AfterLoss(a.Outputs)

@@ -35,7 +35,8 @@ type fileCache struct {
 	trees *lru.Cache[models.Hash, *models.Tree]
 	// fetching keeps the tasks of a new tree from all reading the same files from the database at once.
 	fetching sync.Mutex
-	// copying is held for reading during each copy, and for writing to empty the cache or to copy with nothing beside.
+	// copying is held for reading during each copy. It is held for writing to empty the cache, and for a copy that must
+	// run alone.
 	copying sync.RWMutex
 }
 

@@ -38,8 +38,8 @@ func (w *worker) explainNoRoom(err error, full host.Disk) error {
 
 // presentShortage returns the shortage for which the worker has stepped aside, or else any that it finds now.
 func (w *worker) presentShortage(level checkLevel) *outage.Error {
-	if away := w.absence.Load(); away != nil {
-		return away.shortage
+	if aside := w.aside.Load(); aside != nil {
+		return aside.shortage
 	}
 	return w.findShortage(level)
 }
@@ -76,7 +76,7 @@ func mayBeRefusal(err error) bool {
 	return isOutOfSpace(err) || isOneOf(err, syscall.ENOMEM, syscall.EIO)
 }
 
-// blame adds to the cause of a failed process what the host had to do with the failure.
+// blame adds to the cause of a failed process whether the host was short of something, or the task itself used it up.
 func (a *attempt) blame(cause *models.Cause) *models.Cause {
 	switch shortage, taskFault := a.shortageBehindFailure(); {
 	case taskFault != "":
@@ -102,7 +102,7 @@ func (a *attempt) shortageBehindFailure() (shortage *outage.Error, taskFault str
 	killed, refused := refusals.Memory > a.refusalsBefore.Memory, refusals.Processes > a.refusalsBefore.Processes
 	// The task's processes are gone, so a shortage of memory or processes that lasts is not of their making.
 	lasting, alone := a.findShortage(thorough), !a.shared.Load()
-	switch away := a.absence.Load(); {
+	switch aside := a.aside.Load(); {
 	case lasting != nil && a.fillsDisk():
 		return nil, "its own files fill the worker's disk"
 	case lasting != nil:
@@ -118,8 +118,8 @@ func (a *attempt) shortageBehindFailure() (shortage *outage.Error, taskFault str
 		return errNoProcesses, ""
 	case a.outputsInDoubt.Load():
 		return homeFolder.full(), ""
-	case away != nil:
-		return away.shortage, ""
+	case aside != nil:
+		return aside.shortage, ""
 	}
 	if _, err := os.Stat(a.log.dir); errors.Is(err, fs.ErrNotExist) {
 		return homeFolder.shortage(err), ""
@@ -142,7 +142,7 @@ func (a *attempt) fillsDisk() bool {
 
 var errOutputsInDoubt = errors.New("its outputs may be missing or cut short, since the disk refused writes while it ran")
 
-// refusesWrites reports whether a small write in a folder fails at present, or has all but no room.
+// refusesWrites reports whether a small write in a folder fails at present, or the disk has almost no room.
 func (w *worker) refusesWrites(dir string) bool {
 	const small = 16 << 10
 	disk, err := w.host.Disk(dir)

@@ -93,7 +93,7 @@ func TestAWorkerReturnsOnlyWithRoomToSpare(t *testing.T) {
 			{diskWithFree(2 * reserveBytes), false},
 		} {
 			r.host.set(step.figures)
-			r.pass(2 * shortestAbsence)
+			r.pass(2 * shortestTimeAside)
 			assert.Equal(r, step.aside, r.config.Status.Check() != nil, step.figures)
 		}
 	})
@@ -126,7 +126,7 @@ func TestAWorkerThatStartsOnABadHostRegistersAsOverloaded(t *testing.T) {
 		r.start()
 		assert.Equal(t, []string{"the worker's home folder is read-only: mount it for writing"}, r.db.overloads)
 		r.host.set(hostFigures{tempErr: syscall.ENOENT})
-		r.pass(2 * shortestAbsence)
+		r.pass(2 * shortestTimeAside)
 		r.offer(plainTask(), models.PhaseRun)
 		r.started("work")
 	})
@@ -147,7 +147,7 @@ func TestAHomeThatVanishesIsMadeAgain(t *testing.T) {
 		a := r.offer(plainTask(), models.PhaseRun)
 		p := r.started("work")
 		require.NoError(r, os.RemoveAll(r.config.Home))
-		r.pass(2 * shortestAbsence)
+		r.pass(2 * shortestTimeAside)
 		assert.FileExists(r, filepath.Join(r.config.Home, "workers", "cluster", "named-w", "identity.json"))
 		p.exit(0)
 		assert.Equal(r, models.CauseHostFault, a.result.Cause.Kind, "its outputs have vanished too")

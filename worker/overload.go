@@ -21,13 +21,13 @@ import (
 const (
 	// sampleEvery is how often a worker looks at its host.
 	sampleEvery = 500 * time.Millisecond
-	// shortestAbsence is the least time for which a shortage keeps a worker aside, so that other workers get the
+	// shortestTimeAside is the least time for which a shortage keeps a worker aside, so that other workers get the
 	// attempts that it has handed back.
-	shortestAbsence = 2 * time.Second
+	shortestTimeAside = 2 * time.Second
 	// marginFor is how long a worker that has stepped aside asks for twice the reserves. The time is limited because a
 	// host that runs tasks well may never have that much.
 	marginFor = 20 * time.Second
-	// spareThreads is how many idle threads a worker keeps for the time when it may start no more.
+	// spareThreads is how many idle threads a worker keeps, since the Go runtime crashes if it cannot start a thread.
 	spareThreads = 8
 )
 
@@ -49,21 +49,22 @@ func (s *Status) reason() string {
 	return ""
 }
 
-// absence is the state of a worker that has stepped aside for a shortage. A worker that is merely past a limit of the
-// operator's has none.
-type absence struct {
+// steppedAside says why and since when a worker has stepped aside for a shortage. It is not used for a worker that is
+// only past --min-free-memory or --max-load, or cannot use the queue.
+type steppedAside struct {
 	shortage *outage.Error
 	since    time.Time
 }
 
 // hostState is what the worker knows of its host.
 type hostState struct {
-	absence atomic.Pointer[absence]
+	aside atomic.Pointer[steppedAside]
 	// queueFault is nil while the queue can be used.
 	queueFault atomic.Pointer[outage.Error]
 	// refusals holds the counts as they were last read.
 	refusals atomic.Pointer[host.Refusals]
-	// changedUser is set once a task has run as another user, and hasTempFolder once that folder has been writable.
+	// changedUser is set once a task has run as another user, and hasTempFolder once the temporary folder has been
+	// writable.
 	changedUser, hasTempFolder atomic.Bool
 	// usedThreads is set when a claim may have used up spare threads.
 	usedThreads atomic.Bool
@@ -79,7 +80,7 @@ type hostState struct {
 func (w *worker) stepAside(shortage *outage.Error) {
 	w.announcing.Lock()
 	defer w.announcing.Unlock()
-	w.absence.Store(&absence{shortage: shortage, since: time.Now()})
+	w.aside.Store(&steppedAside{shortage: shortage, since: time.Now()})
 	w.setOverload(shortage)
 	w.announce(w.reporting)
 }
@@ -110,7 +111,7 @@ func (w *worker) announce(ctx context.Context) {
 func (w *worker) watchHost(ctx context.Context) {
 	for wasFull := false; sleep.For(ctx, sampleEvery); {
 		w.reviewHost(ctx, routine)
-		full := w.absence.Load() != nil && w.refusesWrites(w.home.dir)
+		full := w.aside.Load() != nil && w.refusesWrites(w.home.dir)
 		// A write may also have failed between the last sample of a full disk and the sample after it.
 		if full || wasFull {
 			for _, c := range w.claims.list() {
@@ -127,15 +128,15 @@ func (w *worker) watchHost(ctx context.Context) {
 // reviewHost looks at the host once, and sets the worker's overload.
 func (w *worker) reviewHost(ctx context.Context, level checkLevel) {
 	w.refusals.Store(new(w.host.Refusals()))
-	away := w.absence.Load()
+	aside := w.aside.Load()
 	var shortage *outage.Error
 	switch {
-	case away == nil:
+	case aside == nil:
 		shortage = w.findShortage(level)
-	case time.Since(away.since) < shortestAbsence:
+	case time.Since(aside.since) < shortestTimeAside:
 		return
 	default:
-		shortage = w.tryToReturn(ctx, away)
+		shortage = w.tryToReturn(ctx, aside)
 	}
 	if shortage == nil {
 		shortage = w.startRunner()
@@ -149,21 +150,21 @@ func (w *worker) reviewHost(ctx context.Context, level checkLevel) {
 	w.announcing.Lock()
 	defer w.announcing.Unlock()
 	switch {
-	case w.absence.Load() != away:
+	case w.aside.Load() != aside:
 		// An attempt has met a shortage meanwhile, which is newer than what was measured here.
 		return
 	case shortage == nil:
-		w.absence.Store(nil)
-	case away == nil:
-		w.absence.Store(&absence{shortage: shortage, since: time.Now()})
+		w.aside.Store(nil)
+	case aside == nil:
+		w.aside.Store(&steppedAside{shortage: shortage, since: time.Now()})
 	default:
-		w.absence.Store(&absence{shortage: shortage, since: away.since})
+		w.aside.Store(&steppedAside{shortage: shortage, since: aside.since})
 	}
 	w.setOverload(overload)
 }
 
 // tryToReturn mends what the worker can mend by itself, and returns the shortage that remains.
-func (w *worker) tryToReturn(ctx context.Context, away *absence) *outage.Error {
+func (w *worker) tryToReturn(ctx context.Context, aside *steppedAside) *outage.Error {
 	disk, err := w.host.Disk(w.home.dir)
 	if err == nil && (withMargin.lacks(disk.Bytes, reserveBytes) || withMargin.lacks(disk.Inodes, reserveInodes)) {
 		w.files.emptyIfIdle()
@@ -173,7 +174,7 @@ func (w *worker) tryToReturn(ctx context.Context, away *absence) *outage.Error {
 			return homeFolder.shortage(err)
 		}
 	}
-	if time.Since(away.since) < marginFor {
+	if time.Since(aside.since) < marginFor {
 		return w.findShortage(withMargin)
 	}
 	return w.findShortage(thorough)

@@ -36,7 +36,8 @@ type stickyDirs struct {
 type stickyDir struct {
 	// filling is held while the run's files are copied. There is one for each run, so that no run waits for another's files.
 	filling sync.Mutex
-	// complete is set once the directory is known to be older than all work of the run, so that it lacks no task's files.
+	// complete is set once the directory is known to have been created before any task of the run ended, so that it lacks
+	// no task's files.
 	complete atomic.Bool
 }
 

@@ -61,6 +61,6 @@ type Result struct {
 type Successes struct {
 	// Earlier lists the tasks that succeeded before the directory was created.
 	Earlier []models.TaskID
-	// Marked lists the tasks that a person has marked as a success. It is empty if Earlier is.
+	// Marked lists the tasks that a person has marked as a success. It is not filled if Earlier is empty.
 	Marked []models.TaskID
 }

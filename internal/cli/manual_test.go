@@ -39,7 +39,7 @@ func checkGenerated(t *testing.T, page, generated string) {
 	assert.Equal(t, want, string(content), "%s is out of date: run `task docs`", page)
 }
 
-var literal = regexp.MustCompile("`[^`]*`|--[a-z][a-z-]*|[a-z]+://[^ ,;]*|[\\w~*/.@-]*[_~*@][\\w*/.-]*[\\w*]")
+var literal = regexp.MustCompile("`[^`]*`|--[a-z][a-z-]*|[a-z][a-z-]*://[^ ,;]*|[\\w~*/.@-]*[_~*@][\\w*/.-]*[\\w*]")
 
 // markdown formats the flags, URLs and other literal names in a help text as code.
 func markdown(text string) string {

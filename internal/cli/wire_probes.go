@@ -10,7 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/worker"
 )
 
-// probes returns the probes of a process that runs a scheduler, a worker or both. The part that it lacks is nil.
+// probes returns the probes of a process that runs a scheduler, a worker or both. scheduling is nil without a
+// scheduler, and working is nil without a worker.
 func (a *app) probes(db *store.Store, q queue.Queue, scheduling *scheduler.Health, working *worker.Status) server.Probes {
 	// The backends come first, since their faults cause those of the scheduler and the worker.
 	checks := []func(context.Context) error{a.newOps(db).Cluster.Ready, q.Check}

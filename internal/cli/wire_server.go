@@ -109,7 +109,7 @@ const (
 // endpoints holds the listeners of a server. azkaban is nil without --azkaban-listen.
 type endpoints struct {
 	main, azkaban *server.Endpoint
-	// probes is zero unless the process does more than serve.
+	// probes is set only in standalone, where the server also answers for the scheduler and the worker.
 	probes server.Probes
 }
 

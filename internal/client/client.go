@@ -65,7 +65,7 @@ func Remote(base string, token models.Token, roots *x509.CertPool) *Client {
 
 // Call makes one request and decodes the reply. An error response is returned as an *api.Problem.
 func Call[In, Out any](ctx context.Context, c *Client, route api.Route[In, Out], in In) (out Out, err error) {
-	body, err := c.do(ctx, c.patienceFor(route.ID), route.Method, route.Path, in)
+	body, err := c.do(ctx, c.silenceLimitFor(route.ID), route.Method, route.Path, in)
 	if err != nil {
 		return out, err
 	}
@@ -83,7 +83,7 @@ func Call[In, Out any](ctx context.Context, c *Client, route api.Route[In, Out],
 
 // Copy makes one request and streams the response to a writer.
 func Copy[In any](ctx context.Context, c *Client, route api.Route[In, api.Stream], in In, to io.Writer) error {
-	p := c.patienceFor(route.ID)
+	p := c.silenceLimitFor(route.ID)
 	if log, ok := any(in).(ops.LogStream); ok {
 		p.following = log.Follow
 	}
@@ -115,7 +115,7 @@ func List[In, Item any, P Paged[In]](ctx context.Context, c *Client, route api.R
 	}
 }
 
-func (c *Client) do(ctx context.Context, p patience, method, path string, in any) (io.ReadCloser, error) {
+func (c *Client) do(ctx context.Context, p silenceLimit, method, path string, in any) (io.ReadCloser, error) {
 	request, err := newRequest(ctx, method, c.base, path, reflect.ValueOf(in))
 	if err != nil {
 		return nil, err

@@ -15,29 +15,30 @@ const (
 	// usualSilence is how long a server may neither read nor send a byte. A request as a whole has no time limit, since
 	// a large upload or log takes as long as the network needs.
 	usualSilence = 5 * time.Minute
-	// deletionSilence is the same for a request that answers only once it has deleted any amount of history.
+	// deletionSilence replaces usualSilence for a request that deletes history, since the server answers only when it has
+	// finished.
 	deletionSilence = 6 * time.Hour
 )
 
-// patience says how long a request waits for a silent server.
-type patience struct {
+// silenceLimit says how long a request waits for a silent server.
+type silenceLimit struct {
 	limit time.Duration
 	// following lifts the limit once the response has begun, since a task may print nothing for days. TCP's keep-alive
 	// still notices a host that has gone.
 	following bool
 }
 
-func (c *Client) patienceFor(routeID string) patience {
+func (c *Client) silenceLimitFor(routeID string) silenceLimit {
 	switch routeID {
 	case api.Clean.ID, api.DeleteDag.ID, api.DeleteProject.ID:
-		return patience{limit: deletionSilence}
+		return silenceLimit{limit: deletionSilence}
 	default:
-		return patience{limit: c.silence}
+		return silenceLimit{limit: c.silence}
 	}
 }
 
 // sendWithin sends a request, and cuts it off if the server stays silent for longer than p allows.
-func (c *Client) sendWithin(p patience, request *http.Request) (*http.Response, error) {
+func (c *Client) sendWithin(p silenceLimit, request *http.Request) (*http.Response, error) {
 	if c.silence == 0 {
 		return c.send(request)
 	}
@@ -78,7 +79,7 @@ type download struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
-	patience
+	silenceLimit
 }
 
 func (d download) Read(into []byte) (int, error) {

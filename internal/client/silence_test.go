@@ -62,7 +62,7 @@ func TestSilentServerIsGivenUp(t *testing.T) {
 	c := clientOf(t, "", time.Hour)
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, c.base, endless{})
 	require.NoError(t, err)
-	_, err = c.sendWithin(patience{limit: shortSilence}, request) //nolint:bodyclose // There is no response.
+	_, err = c.sendWithin(silenceLimit{limit: shortSilence}, request) //nolint:bodyclose // There is no response.
 	assert.ErrorContains(t, err, silent, "during an upload")
 }
 

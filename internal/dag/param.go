@@ -137,7 +137,7 @@ func TypeOf(value Value) ParamType {
 // ResolveParams checks the given values, fills in the defaults, and returns the parameters of a run.
 // The error names every parameter that is wrong.
 func (d *DAG) ResolveParams(given Values) (models.JSON, error) {
-	// Every way to start a run passes through here.
+	// The check is made here because every way to start a run calls this method.
 	if d.Unreadable != nil {
 		return "", models.Cause{Dag: d.ID}.Because(models.Causef("%s", d.Unreadable))
 	}

@@ -13,7 +13,7 @@ const (
 	cgroupRoot = "sys/fs/cgroup"
 	// limitsLife is how long the limits of the cgroups are cached. An operator may change them at any time.
 	limitsLife = time.Second
-	// noLimit is less than the number by which version 1 of cgroups says that memory is not limited.
+	// noLimit is the size from which a limit counts as absent. Version 1 of cgroups reports no limit as a larger number.
 	noLimit = math.MaxInt64 / 2
 )
 
@@ -24,7 +24,7 @@ type controller struct {
 	limit, usage string
 	// usageKeys lists the keys of the file usage that add up to what is used. It is nil if the file holds one number.
 	usageKeys []string
-	// The file events counts under the key refusal how often the resource was refused.
+	// events is the file that counts how often the resource was refused, and refusal is the key of that count.
 	events, refusal string
 }
 
@@ -47,14 +47,14 @@ type cgroup struct {
 	size uint64
 }
 
-// cgroups caches which cgroups bind this process.
+// cgroups caches the cgroups that limit this process.
 type cgroups struct {
 	mu                sync.Mutex
 	readAt            time.Time
 	memory, processes []cgroup
 }
 
-func (l *Local) binding() (memory, processes []cgroup) {
+func (l *Local) limitingCgroups() (memory, processes []cgroup) {
 	c := &l.cgroups
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -92,12 +92,12 @@ func (l *Local) findCgroups(membership string, versions []controller) (found []c
 // Memory measures the memory that the cgroups allow, as those of a container do. Only the memory of processes and of
 // tmpfs counts as used. The kernel fills the rest with cached files and directory entries, and frees those on demand.
 func (l *Local) Memory() Supply {
-	memory, _ := l.binding()
+	memory, _ := l.limitingCgroups()
 	return l.tightest(memory)
 }
 
 func (l *Local) cgroupProcesses() Supply {
-	_, processes := l.binding()
+	_, processes := l.limitingCgroups()
 	return l.tightest(processes)
 }
 
@@ -122,7 +122,7 @@ func (l *Local) tightest(groups []cgroup) (supply Supply) {
 type Refusals struct{ Memory, Processes uint64 }
 
 func (l *Local) Refusals() (counts Refusals) {
-	memory, processes := l.binding()
+	memory, processes := l.limitingCgroups()
 	// A kill counts in the victim's own cgroup. A refused process may count in the cgroup whose limit was reached.
 	if len(memory) > 0 {
 		counts.Memory = l.sum(path.Join(memory[0].dir, memory[0].events), memory[0].refusal)

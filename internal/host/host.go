@@ -64,7 +64,7 @@ func (*Local) TryWrite(dir string, size uint64) error {
 	if err != nil {
 		return err
 	}
-	// The name goes first, so that nothing is left if the worker is killed.
+	// The file is unlinked before the write, so that nothing is left if the worker is killed.
 	removed := os.Remove(file.Name())
 	_, err = file.Write(make([]byte, size))
 	return errors.Join(err, file.Close(), removed)

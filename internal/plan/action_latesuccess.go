@@ -33,7 +33,7 @@ func JudgeLate(a *models.Attempt, result *claim.Result) LateVerdict {
 	case a.State == models.AttemptLost && sameClaim && a.StopCause == nil && (done || result.State == models.AttemptQueued):
 		return TakeLate
 	case a.State == models.AttemptFailed && a.Phase.FollowsJob() && a.Final && a.Outputs == "" && a.StopCause == nil && (done || namesJob):
-		// A search for the job has failed as "outcome unknown", and the submit knows better.
+		// A search for the job has failed as "outcome unknown", but the late result of the submit tells the outcome.
 		return TakeLate
 	case done || namesJob || result.State == models.AttemptFailed:
 		return RefuseLate

@@ -36,7 +36,7 @@ type queueSlots struct {
 	total, free int
 	// room is how many more attempts may be put on the queue.
 	room int
-	// overtaken is set once an instance has had its chance to overtake the queued attempts.
+	// overtaken is set once this pass has looked for queued attempts to overtake, which it does only once for a queue.
 	overtaken bool
 	// bestCheck is the best rank among the repeated checks that are due, or nil.
 	bestCheck *rank

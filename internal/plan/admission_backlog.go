@@ -29,7 +29,8 @@ func (a *admission) backlogKeyOf(queue *readyQueue) (backlogKey, bool) {
 	if len(ti.task.Pools) == 1 {
 		key.pool = ti.task.Pools[0].Pool
 	}
-	// Whether a pool is the scarcer resource depends on the size of the claim, so larger claims are looked at each time.
+	// Whether a pool is the scarcer resource depends on how many slots a task needs, so a task that needs several stays
+	// out of the backlogs.
 	return key, (key.pool == "" || ti.task.Pools[0].Slots == 1) && !a.isStarved(key.kind, key.scarce) && a.hasWorker(ti)
 }
 

@@ -11,8 +11,8 @@ import (
 // then counts as current work, so that a steady stream of current work cannot stop them.
 const starvedAfter = time.Minute
 
-// contender holds the ready queues of one share that lead to the same workers. Admission chooses a contender by its
-// standing, and then takes the contender's best instance.
+// contender is what competes for a slot: the ready task instances of one share that need the same workers. Admission
+// chooses a contender by its standing, and then queues the contender's best instance.
 type contender struct {
 	contenderKey
 	queues   indexedHeap[*readyQueue, byFirstInstance]
@@ -31,12 +31,12 @@ type contenderKey struct {
 
 func (c *contender) first() *instance { return c.queues.peek().instances.peek() }
 
-// standing decides which contender gets the next slot.
+// standing is the sort key that decides which contender gets the next slot. byStanding compares its fields in order.
 type standing struct {
 	// urgentPoll is set for the poll of an external job that goes before all other tasks.
 	urgentPoll bool
 	rank       rank
-	// held and turn are the share's, for the resource that is scarcest.
+	// held is how many slots the share holds of the task's scarcest resource, and turn is when it was last given one.
 	held int
 	turn time.Time
 }

@@ -46,7 +46,8 @@ func (ti *instance) workerSlots() resource { return resource{queue: ti.task.queu
 type share struct {
 	// held counts the slots of the open attempts.
 	held map[resource]int
-	// turns says when a slot was last given. No two turns have the same time.
+	// turns holds when the share was last given a slot of each resource. The times are all different, so that they break
+	// ties.
 	turns map[resource]time.Time
 	ready map[*readyQueue]bool
 	// backlogged is the share's contender while that is in a backlog.
@@ -97,8 +98,8 @@ func (u *usage) noteTurn(ti *instance, at time.Time) {
 	}
 }
 
-// recallTurns takes the turns of a new State from the start times in the open runs. The turns of finished runs are
-// forgotten, so a takeover can give a DAG one turn early.
+// recallTurns estimates, for a new State, when each share was last given a slot, from the start times in the open runs.
+// Finished runs are not read, so after a takeover a DAG may get one turn early.
 func (s *State) recallTurns() {
 	for _, r := range s.runs {
 		for ti := range r.instances() {
@@ -109,8 +110,8 @@ func (s *State) recallTurns() {
 	}
 }
 
-// ContinueTurns makes the DAGs take turns from where they are in another State. Two States of the same rows then make
-// the same plan.
+// ContinueTurns copies from another State when each DAG was last given a slot. Those times are not stored, and without
+// them two States of the same rows could make different plans.
 func (s *State) ContinueTurns(from *State) {
 	s.usage.lastTurn = from.usage.lastTurn
 	for kind := range workKinds {

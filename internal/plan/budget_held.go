@@ -78,7 +78,7 @@ func (s *State) runInTheWay(t *task) *run {
 	d := t.whole.run.owner
 	addsInstances := t.SubDag != nil || t.Mapped() && t.whole.row.Items == 0
 	full := d.held.bytes >= maxHeldBytes || addsInstances && d.held.instances >= maxHeldInstances
-	// A list that is being written already has its room.
+	// A task whose items are being written does not wait, since prepareItems has counted them all already.
 	if !full || t.elements != nil {
 		return nil
 	}
@@ -146,8 +146,9 @@ func (s *State) takeOutputs(ti *instance, outputs models.JSON) error {
 	return nil
 }
 
-// holdLaunch counts a new run of a sub-DAG, or returns an error if it does not fit. A mapped task is judged by the first
-// item to start, so that it fails before any memory is spent. The item itself is left out, as other items may be smaller.
+// holdLaunch counts a new run of a sub-DAG, or returns an error if it does not fit. For a mapped task, the parameters
+// of the first item to start are multiplied by the items that may run at once, so that the task fails before any memory
+// is spent. The item's own value is not multiplied, since other items may be smaller.
 func (s *State) holdLaunch(ti *instance, child *Launch) error {
 	atOnce := max(1, ti.task.whole.row.Items)
 	if ti.task.MaxParallel > 0 {
@@ -167,8 +168,8 @@ func (s *State) holdLaunch(ti *instance, child *Launch) error {
 	return nil
 }
 
-// noteLimit makes the items of a task that have not started fail like one that has passed a limit. They would most
-// likely pass it too, each after spending a whole budget.
+// noteLimit records that an item has passed a limit, so that the task's pending items fail with the same error. They
+// would most likely pass the limit too, each after spending a whole budget.
 func (ti *instance) noteLimit(err error) {
 	if ti.isItem() && dag.IsOverLimit(err) {
 		ti.task.overLimit = err

@@ -5,9 +5,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Each DAG has an allowance in every pass, for evaluating expressions and for writing rows. Once it is spent, the
-// DAG's remaining task instances are postponed to the next pass, so that other DAGs never wait for more than one allowance.
-// Once all DAGs together have spent that much, each gets only leastSteps, so that many bursts at once do not add up.
+// A pass may spend stepsPerPass on evaluating expressions and writing rows. Once all DAGs together have spent that
+// much, each DAG that has spent leastSteps has used up its allowance, and its remaining task instances are postponed to
+// the next pass. So neither one large DAG nor many at once can make the others wait for long.
 
 const (
 	stepsPerPass dag.Steps = 4_000_000
@@ -29,7 +29,8 @@ func stepsToStore(json models.JSON) dag.Steps { return dag.Steps(len(json) / 2) 
 type passUse struct {
 	pass  int
 	spent dag.Steps
-	// launched counts the runs of sub-DAGs that the pass has created. They are held only once they come back as facts.
+	// launched is the load of the sub-DAG runs that this pass has created. A run's load is counted in dagState.held only
+	// once the run has been read back from the database.
 	launched load
 }
 

@@ -20,8 +20,9 @@ var (
 	errTooManyCalls = fmt.Errorf("sub-DAGs have called themselves %d times below one run: check the condition that should end the recursion", maxRecursiveCalls)
 )
 
-// recursion is kept by an outermost run, about the calls below it of a DAG from within a run of the same DAG. It is not
-// stored: after a takeover or a person's action on the run, a recursion may go on until it passes a limit again.
+// recursion counts the recursive calls below one outermost run. A call is recursive if the caller's run, or one of its
+// parent runs, belongs to the DAG that is called. The count is not stored: after a takeover or a person's action on the
+// run, a recursion may go on until it passes a limit again.
 type recursion struct {
 	calls int
 	// overLimit is set once a call has passed a limit, and fails all later calls. Otherwise each level would go on to

@@ -25,7 +25,7 @@ type dagState struct {
 	awaitingPreconditions map[models.RunKey]*run
 	// regularRuns counts the open runs that belong to no backfill and are no sub-DAG.
 	regularRuns int
-	// held and thisPass count the open runs that the DAG owns.
+	// held is the memory, and thisPass the work, of the DAG's open runs and all their sub-DAG runs.
 	held     load
 	thisPass passUse
 	// heldByRun divides held by the key of the outermost run.

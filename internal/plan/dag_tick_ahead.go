@@ -19,7 +19,8 @@ func (s *State) tickAhead(d *dagState, due []timetable.Tick) (timetable.Tick, bo
 		return timetable.Tick{}, false
 	}
 	if d.Dag.LastTick == nil && len(due) == 1 {
-		// The oldest tick goes first, because retention tells a run that went ahead by the DAG's LastTick.
+		// The oldest tick must get its run first. Retention keeps the runs that lie after the DAG's LastTick, so LastTick
+		// must be set before any run goes ahead.
 		return timetable.Tick{}, false
 	}
 	newest := d.timetable.Manual(s.now).Fire

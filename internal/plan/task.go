@@ -14,7 +14,7 @@ const removedTask = -1
 type task struct {
 	*dag.Task
 	index, rank int
-	// weight orders the ready tasks of one DAG, and priority is what the task has against other DAGs.
+	// weight orders the ready tasks within one DAG, and priority orders them against the tasks of other DAGs.
 	weight, priority int
 	// whole is the task's only instance. For a mapped task it is the instance without an index, which sums up the
 	// items.

@@ -32,8 +32,8 @@ var (
 type Watcher struct {
 	lock *os.File
 	log  *zap.Logger
-	// patience is stuckAfter, except in tests.
-	patience time.Duration
+	// timeout is how long the watcher process may take to read a message or to exit. It is stuckAfter, except in tests.
+	timeout time.Duration
 	// open is cancelled by Close, with mu held.
 	open       context.Context
 	markClosed context.CancelFunc
@@ -70,7 +70,7 @@ func StartWatcher(lock *os.File, log *zap.Logger) (*Watcher, error) {
 	if !canBeWatcher.Load() {
 		return nil, errors.New("start the watcher: main or TestMain must call proc.RunIfWatcher first")
 	}
-	w := &Watcher{lock: lock, log: log, patience: stuckAfter, done: make(chan struct{}), tasks: map[pipeID]watchedTask{}, deadline: never, anchor: newAnchor()}
+	w := &Watcher{lock: lock, log: log, timeout: stuckAfter, done: make(chan struct{}), tasks: map[pipeID]watchedTask{}, deadline: never, anchor: newAnchor()}
 	var err error
 	if w.reports, err = newOutput(); err != nil {
 		return nil, fmt.Errorf("start the watcher: %w", err)
@@ -97,11 +97,11 @@ func (w *Watcher) Close() error {
 	process := w.process
 	w.mu.Unlock()
 
-	defer time.AfterFunc(w.patience, func() { _ = process.Kill() }).Stop()
+	defer time.AfterFunc(w.timeout, func() { _ = process.Kill() }).Stop()
 	select {
 	case <-w.done:
 		return w.exitErr
-	case <-time.After(w.patience + killWait):
+	case <-time.After(w.timeout + killWait):
 		return fmt.Errorf("the watcher, process %d, does not end although it was killed: check whether its cgroup is frozen", process.Pid)
 	}
 }
@@ -244,7 +244,7 @@ func (w *Watcher) send(m message) {
 	if w.open.Err() != nil {
 		return
 	}
-	_ = w.pipe.SetWriteDeadline(time.Now().Add(w.patience)) // Fails only on a closed file.
+	_ = w.pipe.SetWriteDeadline(time.Now().Add(w.timeout)) // Fails only on a closed file.
 	if binary.Write(w.pipe, binary.NativeEndian, m) != nil {
 		_ = w.process.Kill()
 		// Closing the pipe keeps each later message from waiting too, should the process be slow to die.

@@ -219,7 +219,7 @@ func freeze(t *testing.T, w *Watcher) *os.Process {
 func TestFrozenWatcherHoldsNothingUp(t *testing.T) {
 	w, err := StartWatcher(nil, zap.NewNop())
 	require.NoError(t, err)
-	w.patience = 50 * time.Millisecond
+	w.timeout = 50 * time.Millisecond
 	frozen := freeze(t, w)
 	// A pipe holds 16 pages.
 	for range 2 * 16 * os.Getpagesize() / messageSize {

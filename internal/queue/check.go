@@ -34,7 +34,7 @@ const (
 // keys by their hash, so it is very unlikely that one node of several has them all.
 const slotProbes = 16
 
-// Check runs each command that carrying a message takes, on keys of its own and in one round trip. It logs when it
+// Check runs every command that is needed to carry a message, on keys of its own and in one round trip. It logs when it
 // begins to fail and when it passes again.
 func (r *Redis) Check(ctx context.Context) error {
 	err := r.probe(ctx)

@@ -23,7 +23,7 @@ type diskFault struct {
 
 // Check returns nil if the database can be written, and otherwise an *outage.Error. It changes no row.
 func (s Cluster) Check(ctx context.Context) error {
-	// A small write may still fit on a full disk, so the writes that the process really makes are the test.
+	// A small trial write may still fit on a full disk, so Check first reports any real write that has lately failed.
 	if fault := s.observer.diskFault.Load(); fault != nil && time.Since(fault.at) < diskFaultMemory {
 		return Outage(fault.err)
 	}

@@ -22,7 +22,8 @@ type listID struct {
 // listIndex lets a loop such as filter(all, # not in done) take linear time.
 type listIndex struct {
 	searches int
-	// elements is nil unless all the elements are text, or all are ints. Only those are equal just when Go finds them so.
+	// elements is nil unless the list holds only strings or only ints. For other values, equality in an expression
+	// differs from equality in a Go map.
 	elements map[any]bool
 }
 

@@ -11,7 +11,8 @@ import (
 const (
 	// stepsToCompile is the work of compiling one byte of a pattern, or one instruction of its program.
 	stepsToCompile = 40
-	// usualRepeats is how many instructions counted repeats may add at the usual weight. It suffices for [0-9a-f]{64}.
+	// usualRepeats is how many instructions a counted repeat, such as {64}, may add to a pattern before matching is
+	// charged at a higher weight. It suffices for [0-9a-f]{64}.
 	usualRepeats = 64
 )
 

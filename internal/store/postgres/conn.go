@@ -57,7 +57,7 @@ type conn struct {
 // ends while it cancels.
 var errNoCancel = errors.New("this statement must not be cancelled")
 
-// opening marks the context of open, and so tells its dials from those of a request to cancel.
+// opening is a context key that open sets. It tells the dials of a new connection from the dials of a cancel request.
 type opening struct{}
 
 // open connects to one host. If bare is set, the URL's settings are not sent as startup parameters, but set afterwards.

@@ -20,8 +20,8 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
-	// headStart is how long one host may keep a caller from another. It is well below the second that the most hurried
-	// caller has, a worker's heartbeat.
+	// headStart is how long a connection to one host is awaited before the other hosts are used. It is well below 1 s,
+	// the shortest deadline of any caller, which is that of a worker's heartbeat.
 	headStart = 250 * time.Millisecond
 )
 

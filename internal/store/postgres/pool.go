@@ -9,9 +9,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/outage"
 )
 
-// longestQueue is how many of the watchdog's ticks a call waits for a connection. A timer for each call would wake a
+// longestWaitTicks is how many of the watchdog's ticks a call waits for a connection. A timer for each call would wake a
 // thread each time, which shows in the cost of a short query.
-const longestQueue = 30
+const longestWaitTicks = 30
 
 var errPoolBusy = &outage.Error{Cause: "no connection to the database came free in time: the database is too slow for the load"}
 

@@ -37,7 +37,7 @@ func TestOnlyTheWaitForAConnectionIsLimited(t *testing.T) {
 		_, err = enqueue(t.Context(), pool.watchdog, func(waiting context.Context) (struct{}, error) {
 			_, done := dequeue(waiting)
 			defer done()
-			for range 2 * longestQueue {
+			for range 2 * longestWaitTicks {
 				pool.watchdog.tick()
 			}
 			return struct{}{}, waiting.Err()

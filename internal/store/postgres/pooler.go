@@ -17,7 +17,7 @@ type pooledConn struct {
 	*conn
 	// beginSQL begins a transaction and makes the settings.
 	beginSQL string
-	// mode replaces prepared statements, unless the URL has chosen another way.
+	// mode is how statements are sent. It prepares none, unless the URL has chosen a mode of its own.
 	mode pgx.QueryExecMode
 	// readsNeedSettings is set if the URL has settings, such as search_path.
 	readsNeedSettings bool

@@ -36,8 +36,8 @@ func sessionSettings(parameters map[string]string) map[string]string {
 	return settings
 }
 
-// setConfig returns the list of a SELECT that makes settings. They last for the transaction if the SQL condition isLocal
-// holds, and otherwise for the session.
+// setConfig returns calls of set_config for a SELECT. The settings last for the transaction if the SQL condition
+// isLocal holds, and otherwise for the session.
 func setConfig(settings map[string]string, isLocal string) string {
 	quote := strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace
 	var calls []string

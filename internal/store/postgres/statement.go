@@ -18,7 +18,7 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	ctx, done := dequeue(ctx)
 	defer done()
 	c.reading.Store(false)
-	result, err := c.Conn.ExecContext(ctx, query, c.announceLarge(args))
+	result, err := c.Conn.ExecContext(ctx, query, c.unprepareIfLarge(args))
 	return result, c.explain(err)
 }
 
@@ -26,7 +26,7 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 	ctx, done := dequeue(ctx)
 	defer done()
 	c.reading.Store(commandOf(query) == "SELECT")
-	rows, err := c.Conn.QueryContext(ctx, query, c.announceLarge(args))
+	rows, err := c.Conn.QueryContext(ctx, query, c.unprepareIfLarge(args))
 	return rows, c.explain(err)
 }
 
@@ -36,10 +36,10 @@ func commandOf(query string) string {
 	return command
 }
 
-// announceLarge keeps a large statement on a slow link from being taken for a stalled transaction. Postgres counts a
+// unprepareIfLarge keeps a large statement on a slow link from being taken for a stalled transaction. Postgres counts a
 // transaction as idle until the first message of a statement has arrived whole, and the first message of a prepared
 // statement holds all its arguments. So a large statement is not prepared, and its text goes first.
-func (c *conn) announceLarge(args []driver.NamedValue) []driver.NamedValue {
+func (c *conn) unprepareIfLarge(args []driver.NamedValue) []driver.NamedValue {
 	if c.pooled || !c.inTransaction() || c.host.config.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement {
 		return args
 	}

@@ -89,7 +89,7 @@ func (w *watchdog) tick() map[string]*socket {
 	for call, since := range w.calls {
 		if call.served.Load() {
 			w.calls[call] = now
-		} else if now-since >= longestQueue {
+		} else if now-since >= longestWaitTicks {
 			call.giveUp(errPoolBusy)
 		}
 	}
@@ -158,7 +158,7 @@ func (s *Server) working(ctx context.Context, names []string) []string {
 		return nil
 	}
 	defer c.Close()
-	// A session that has taken another role is not shown what the sessions of its own user do.
+	// The role is reset because pg_stat_activity hides the user's other sessions from a session that has set a role.
 	tx, err := c.pgx().BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN; SET LOCAL ROLE NONE"})
 	if err != nil {
 		return nil

@@ -22,7 +22,7 @@ type Action struct {
 	// Inputs are the URIs that Check returned. If they are not set, coord:dataIn assumes that every instance exists,
 	// takes the first operand of an <or>, and fails for coord:latest and coord:future, which depend on what exists.
 	Inputs URIs `json:"-"`
-	// Budget is set in the planner.
+	// Budget limits the work of the expressions that the planner evaluates. It is nil elsewhere.
 	Budget *dag.Budget `json:"-"`
 }
 

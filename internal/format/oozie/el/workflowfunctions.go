@@ -29,7 +29,7 @@ type WorkflowJob struct {
 	LastErrorNode string                `json:"last_error,omitempty"`
 	// Callback is what wf:callback returns: a URL by which the action's job may report its end, or "".
 	Callback string `json:"-"`
-	// Budget is set in the planner.
+	// Budget limits the work of the expressions that the planner evaluates. It is nil elsewhere.
 	Budget *dag.Budget `json:"-"`
 }
 
