@@ -47,7 +47,8 @@ func catchPanic(call func()) (err error) {
 
 // findCause turns a permanent error in committing a plan into an error that names the runs and DAGs at fault, if any.
 func (p *passLoop) findCause(ctx context.Context, refusedPlan *plan.Plan, err error) error {
-	if !store.Permanent(err) {
+	// Trying a written plan again would blame every run that has started an attempt, since that attempt exists.
+	if !store.Permanent(err) || errors.Is(err, store.ErrPlanWritten) {
 		return err
 	}
 	subjects, searchErr := p.term.FindRefused(ctx, refusedPlan)

@@ -19,6 +19,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
@@ -217,6 +218,44 @@ func TestARefusedPlanStopsOnlyItsRunOrDag(t *testing.T) {
 		w.expectOthersWork(open)
 		assert.Contains(w, w.whyOf("d", ""), "locked by the scheduler (the database refuses")
 	})
+}
+
+func TestNoRunIsBlamedForAFailedReadAfterItsPlanWasWritten(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, testenv.Postgres(t))
+	w.startScheduler()
+	w.addWorker("w1", 4)
+	w.publish("tasks: {a: {run: ok}}")
+	for range 2 {
+		run := w.trigger("d", ops.Trigger{})
+		d := got(w.passes.decide(w.ctx)).must(w)
+		// Postgres refuses text that holds a NUL.
+		d.plan.Questions = []plan.Question{{Dag: "\x00"}}
+		err := w.passes.commit(w.ctx, d)
+		require.True(w, store.Permanent(err), err)
+		require.ErrorIs(w, w.passes.recoverFrom(w.ctx, err), store.ErrPlanWritten)
+		w.startScheduler()
+		w.expect(run, "success: a=success")
+	}
+}
+
+func TestNoRunIsBlamedForAPrivilegeThatTheSchedulerLacks(t *testing.T) {
+	t.Parallel()
+	url := testenv.Postgres(t)
+	w := &damagedWorld{world: newWorld(t, url), raw: got(sql.Open("pgx", url)).must(t)}
+	defer w.raw.Close()
+	w.startScheduler()
+	w.addWorker("w1", 4)
+	w.publish("tasks: {a: {run: ok}}")
+	run := w.trigger("d", ops.Trigger{})
+	// The tests sign in as a superuser, who lacks no privilege.
+	got(w.raw.ExecContext(w.ctx, `CREATE FUNCTION deny() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE insufficient_privilege; END $$;
+		CREATE TRIGGER deny BEFORE INSERT ON attempts EXECUTE FUNCTION deny()`)).must(w)
+	require.ErrorContains(w, got(w.passes.pass(w.ctx)).err, "42501")
+
+	got(w.raw.ExecContext(w.ctx, "DROP TRIGGER deny ON attempts")).must(w)
+	w.startScheduler()
+	w.expect(run, "success: a=success")
 }
 
 func TestAPanicOfThePlannerFailsOnlyTheRunThatRepeatsIt(t *testing.T) {

@@ -16,8 +16,11 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/outage"
 )
 
-// lockNotAvailable is the SQLSTATE of a statement that has waited too long for a lock.
-const lockNotAvailable = "55P03"
+const (
+	// lockNotAvailable is the SQLSTATE of a statement that has waited too long for a lock.
+	lockNotAvailable      = "55P03"
+	insufficientPrivilege = "42501"
+)
 
 // Permanent reports whether a call to the store would fail in the same way if it were repeated, because the fault lies
 // in the call or in the rows that it touches: a value that the database refuses, a row that is missing or cannot be

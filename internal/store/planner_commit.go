@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 
 	"gorm.io/gorm"
@@ -11,6 +13,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
+
+// ErrPlanWritten is wrapped by an error that Commit meets after its transaction, while it reads the facts to return.
+var ErrPlanWritten = errors.New("the plan was written")
 
 // Commit writes a plan and deletes the changes that it was made from, in one transaction. The caller must apply the
 // returned facts to the planner: the new runs, the rows whose part of the plan was stale, and the answers to the plan's
@@ -31,11 +36,13 @@ func (t *Term) Commit(ctx context.Context, p *plan.Plan, changes *Changes) (fact
 	if len(p.Lose) > 0 || slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return len(run.Stops)+len(run.Park)+len(run.Marks) > 0 }) {
 		t.waker.wake()
 	}
-	if err := t.loadFacts(ctx, stale, &facts); err != nil {
-		return facts, err
+	if err = t.loadFacts(ctx, stale, &facts); err == nil {
+		facts.Answers, err = t.store.Planner.Answer(ctx, p.Questions)
 	}
-	facts.Answers, err = t.store.Planner.Answer(ctx, p.Questions)
-	return facts, err
+	if err != nil {
+		return facts, fmt.Errorf("%w, but a read failed: %w", ErrPlanWritten, err)
+	}
+	return facts, nil
 }
 
 func (s *database) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts, stale rowsToRead, err error) {

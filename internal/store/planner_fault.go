@@ -26,7 +26,8 @@ func (t *Term) FindRefused(ctx context.Context, p *plan.Plan) (refused []plan.Su
 		})
 		switch {
 		case errors.Is(err, errRollBack):
-		case Permanent(err):
+		case Permanent(err) && postgresCode(err) != insufficientPrivilege:
+			// A missing privilege is the scheduler's fault, and would otherwise fail every run and lock every DAG.
 			refused = append(refused, subject)
 		default:
 			return err
