@@ -55,10 +55,21 @@ func (s Cluster) lead(ctx context.Context, holder models.Token, host string, lea
 // endStalledTerm ends the transaction of a scheduler that froze or was cut off while it sent a statement or received
 // rows. Postgres does not count such a transaction as idle, so it would keep every standby from the lease.
 func (s Cluster) endStalledTerm(ctx context.Context) error {
-	return s.heartbeats.WithContext(ctx).Exec(`
-		SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
-		WHERE relation = 'scheduler_lease'::regclass AND mode = 'RowShareLock' AND datname = current_database()
-			AND usename = session_user AND state = 'active' AND wait_event_type = 'Client'`).Error
+	return s.heartbeats.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+		// The table is looked up first, since the role may decide which schemas are searched.
+		var table int64
+		if err := tx.Raw("SELECT 'scheduler_lease'::regclass::bigint").Scan(&table).Error; err != nil {
+			return err
+		}
+		// A session that has taken another role may neither see nor end the sessions of its own user.
+		if err := tx.Exec("SET LOCAL ROLE NONE").Error; err != nil {
+			return err
+		}
+		return tx.Exec(`
+			SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+			WHERE relation::bigint = ? AND mode = 'RowShareLock' AND datname = current_database()
+				AND usename = session_user AND state = 'active' AND wait_event_type = 'Client'`, table).Error
+	})
 }
 
 // Renew extends the lease, even if it has run out or was given up. It fails with ErrLeaseLost after a takeover.

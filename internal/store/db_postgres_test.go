@@ -151,7 +151,14 @@ func TestPermanent(t *testing.T) {
 func TestASchedulerThatStopsInTheMiddleOfAStatementIsReplaced(t *testing.T) {
 	t.Parallel()
 	url := testenv.Postgres(t)
-	s := storetest.Open(t, store.Options{URL: url})
+	storetest.Open(t, store.Options{URL: url})
+	// The user takes another role at sign-in. Roles belong to the whole server, so they are named after the database.
+	var user string
+	require.NoError(t, storetest.Connect(t, url).QueryRowContext(t.Context(), "SELECT current_database()").Scan(&user))
+	execute(t, url, fmt.Sprintf(`CREATE ROLE %[1]s_owner; GRANT ALL ON ALL TABLES IN SCHEMA public TO %[1]s_owner;
+		CREATE USER %[1]s IN ROLE %[1]s_owner; ALTER USER %[1]s SET role = %[1]s_owner`, user))
+	url += "&user=" + user
+	s := openUnmigrated(t, url)
 	stopped, err := pgx.Connect(t.Context(), url)
 	require.NoError(t, err)
 	defer stopped.Close(t.Context())
