@@ -37,6 +37,16 @@ tasks:
 	})
 }
 
+func TestHostFaultsThatAClearHasLeftDoNotBypassACondition(t *testing.T) {
+	withDamage(t, func(w *damagedWorld, _ ops.RunRef) {
+		w.publish("id: guarded\ntasks: {a: {if: 1 > 2, run: ok}}")
+		run := w.trigger("guarded", ops.Trigger{})
+		w.damage("UPDATE task_instances SET host_faults = 1")
+		w.survive()
+		assert.Equal(w, models.TaskSkipped, w.task(run, "a").State)
+	})
+}
+
 func TestAStickyRunLeavesAWorkerThatHandsItsFirstTaskBack(t *testing.T) {
 	scenario(t, `{sticky: true, tasks: {a: {run: ok, retries: 0}, b: {depends_on: a, run: ok}}}`, func(w *world) {
 		run, worker := w.trigger("d", ops.Trigger{}), w.workers[0]

@@ -121,7 +121,10 @@ func (r *run) skips(id models.TaskID) bool {
 
 // retrying reports whether an attempt has failed or was lost since the instance was created or last cleared. Its
 // conditions were met then, and are not checked again.
-func (ti *instance) retrying() bool { return ti.row.Failures+ti.row.Losses+ti.row.HostFaults > 0 }
+func (ti *instance) retrying() bool {
+	// During a rolling upgrade, a clear by the earlier release resets StartedAt but leaves HostFaults.
+	return ti.row.Failures+ti.row.Losses > 0 || ti.row.HostFaults > 0 && ti.row.StartedAt != nil
+}
 
 // conditionHolds reports whether the instance's `if` is true. If it is false or fails, the instance is finished here.
 func (s *State) conditionHolds(ti *instance) bool {
