@@ -149,6 +149,18 @@ notify:
 	assert.Empty(t, hook.requests)
 }
 
+func TestABodyPastTheLimitIsNotSent(t *testing.T) {
+	for _, key := range []string{"json", "body"} {
+		hook := newEndpoint(t, nil)
+		large := strings.Repeat("{{ repeat('0123456789', 100000) }}", 5)
+		f := newFixture(t, `notify: {webhook: {url: "`+hook.URL+`", `+key+`: "`+large+`"}}`)
+		row := f.retry(f.retry(f.send("")))
+		assert.Equal(t, models.NotificationFailed, row.State, key)
+		assert.Contains(t, row.LastError, "larger than 4 MiB", key)
+		assert.Empty(t, hook.requests, key)
+	}
+}
+
 func TestNoChannelQuotesTheLogUnlessAsked(t *testing.T) {
 	hook, server := newEndpoint(t, nil), testenv.StartSMTP(t)
 	f := newFixture(t, strings.ReplaceAll(`notify:

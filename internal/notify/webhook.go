@@ -11,6 +11,11 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
+// maxBody bounds the bytes of a webhook's body, which the scheduler holds for each send that is under way.
+const maxBody = 4 << 20
+
+var errBodyTooLarge = refusedError{fmt.Errorf("the body is larger than %d MiB: write the data to a file, and send its path", maxBody>>20)}
+
 func (d *delivery) prepareWebhook(ctx context.Context) (sendFunc, error) {
 	address, err := d.url()
 	if err != nil {
@@ -28,6 +33,9 @@ func (d *delivery) prepareWebhook(ctx context.Context) (sendFunc, error) {
 		return nil, err
 	}
 	body, err := d.body(method)
+	if len(body.text) > maxBody {
+		return nil, errBodyTooLarge
+	}
 	return d.request(method, address, headers, body), err
 }
 
