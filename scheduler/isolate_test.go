@@ -239,7 +239,7 @@ func TestNoRunIsBlamedForAFailedReadAfterItsPlanWasWritten(t *testing.T) {
 	}
 }
 
-func TestNoRunIsBlamedForAPrivilegeThatTheSchedulerLacks(t *testing.T) {
+func TestNoRunIsBlamedForAMissingPrivilegeOrTable(t *testing.T) {
 	t.Parallel()
 	url := testenv.Postgres(t)
 	w := &damagedWorld{world: newWorld(t, url), raw: got(sql.Open("pgx", url)).must(t)}
@@ -252,6 +252,10 @@ func TestNoRunIsBlamedForAPrivilegeThatTheSchedulerLacks(t *testing.T) {
 	got(w.raw.ExecContext(w.ctx, `CREATE FUNCTION deny() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE insufficient_privilege; END $$;
 		CREATE TRIGGER deny BEFORE INSERT ON attempts EXECUTE FUNCTION deny()`)).must(w)
 	require.ErrorContains(w, got(w.passes.pass(w.ctx)).err, "42501")
+
+	got(w.raw.ExecContext(w.ctx, "CREATE OR REPLACE FUNCTION deny() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE undefined_table; END $$")).must(w)
+	w.startScheduler()
+	require.ErrorContains(w, got(w.passes.pass(w.ctx)).err, "42P01")
 
 	got(w.raw.ExecContext(w.ctx, "DROP TRIGGER deny ON attempts")).must(w)
 	w.startScheduler()

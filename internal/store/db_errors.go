@@ -18,8 +18,9 @@ import (
 
 const (
 	// lockNotAvailable is the SQLSTATE of a statement that has waited too long for a lock.
-	lockNotAvailable      = "55P03"
-	insufficientPrivilege = "42501"
+	lockNotAvailable = "55P03"
+	// statementErrors is the class of the SQLSTATEs for a missing privilege, table or column, which no row is the cause of.
+	statementErrors = "42"
 )
 
 // Permanent reports whether a call to the store would fail in the same way if it were repeated, because the fault lies

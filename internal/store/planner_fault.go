@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"gorm.io/gorm"
 
@@ -26,8 +27,8 @@ func (t *Term) FindRefused(ctx context.Context, p *plan.Plan) (refused []plan.Su
 		})
 		switch {
 		case errors.Is(err, errRollBack):
-		case Permanent(err) && postgresCode(err) != insufficientPrivilege:
-			// A missing privilege is the scheduler's fault, and would otherwise fail every run and lock every DAG.
+		case Permanent(err) && !strings.HasPrefix(postgresCode(err), statementErrors):
+			// A missing privilege or table would otherwise fail every run and lock every DAG.
 			refused = append(refused, subject)
 		default:
 			return err
