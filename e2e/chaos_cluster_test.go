@@ -89,6 +89,9 @@ type node struct {
 	startedAt time.Time
 	// down is set while the test does not want the node to run.
 	down bool
+	// frozen is the process that was frozen last. thawedAt is zero until that freeze has ended.
+	frozen   *process
+	thawedAt time.Time
 }
 
 // chaosCluster has two database hosts, each with Postgres and a PgBouncer of either mode, and a Redis with a replica
@@ -179,11 +182,17 @@ func (c *chaosCluster) launchProgram(n *node, program string, urls ...string) {
 
 var startedLines = regexp.MustCompile(workerStartedLine + "|" + activeLine + "|" + standbyLine)
 
-// supervise restarts the processes that have exited. A process may do so only if a server was away at its start.
+// supervise restarts the processes that have exited. A process may do so only if a server was away at its start, or
+// if it is a frozen worker, which its watcher may kill. That worker is restarted when the freeze ends.
 func (c *chaosCluster) supervise() {
 	for _, n := range c.nodes {
 		p := n.process.Load()
-		if n.down || !p.exited() || time.Since(n.startedAt) < restartPause {
+		if n.down || !p.exited() || time.Since(n.startedAt) < restartPause || n.frozen == p && n.thawedAt.IsZero() {
+			continue
+		}
+		if n.frozen == p && !isScheduler(n) && p.wait() == -1 && time.Since(n.thawedAt) < 2*chaosLease {
+			c.t.Logf("%s was killed while it was frozen", n.name)
+			c.launch(n)
 			continue
 		}
 		assert.True(c.t, p.wait() == 2 && !startedLines.MatchString(p.log()), "%s ended by itself with status %d: see %s", n.name, p.wait(), p.logPath)

@@ -133,9 +133,14 @@ func (c *chaosCluster) kill(t *target) step {
 }
 
 func freeze(t *target) step {
-	p := t.nodes[0].process.Load()
+	n := t.nodes[0]
+	p := n.process.Load()
 	p.freeze()
-	return last(p.thaw)
+	n.frozen, n.thawedAt = p, time.Time{}
+	return last(func() {
+		p.thaw()
+		n.thawedAt = time.Now()
+	})
 }
 
 func cutPostgres(t *target) step {

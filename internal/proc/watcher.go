@@ -170,19 +170,20 @@ func (w *Watcher) supervise(child *exec.Cmd) {
 }
 
 // announce tells the watcher of a task before it starts. If the worker freezes or dies before it has called register,
-// the watcher can still find the task by its mark and its output pipe.
+// the watcher can still find the task by its mark and its output pipe. Call forget afterwards, even after an error.
 func (w *Watcher) announce(t *task) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch {
-	case w.open.Err() != nil:
+	if w.open.Err() != nil {
 		return errClosed
-	case now() >= w.deadline:
-		return errLeaseExpired
 	}
 	t.priorExpiries = w.expiries
 	w.tasks[t.output.id] = watchedTask{signs: signs{Mark: t.mark, Output: t.output.id}}
 	w.sendTask(t.output.id)
+	// The clock is read after the message is sent, so the watcher knows of every start that this check lets through.
+	if now() >= w.deadline {
+		return errLeaseExpired
+	}
 	return nil
 }
 
@@ -236,7 +237,11 @@ func (w *Watcher) killTasks() {
 }
 
 func (w *Watcher) sendTask(id pipeID) {
-	w.send(message{Kind: taskChanged, Task: id, Signs: w.tasks[id].signs})
+	kind := taskStarted
+	if w.tasks[id].started == nil {
+		kind = taskAnnounced
+	}
+	w.send(message{Kind: kind, Task: id, Signs: w.tasks[id].signs})
 }
 
 // send writes a message to the watcher process, and kills that process if it fails. A new one gets the whole state.

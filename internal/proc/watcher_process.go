@@ -37,7 +37,7 @@ func RunIfWatcher() {
 	if err := errors.Join(unix.SetNonblock(unix.Stdin, true), unix.SetNonblock(unix.Stdout, true)); err != nil {
 		syscall.Exit(1)
 	}
-	p := watcherProcess{tasks: map[pipeID]signs{}, deadline: never}
+	p := watcherProcess{parent: os.Getppid(), tasks: map[pipeID]signs{}, unstarted: map[pipeID]instant{}, deadline: never}
 	p.run()
 	// In a build with the race detector, os.Exit would keep the lock for another second.
 	syscall.Exit(0)
@@ -48,8 +48,9 @@ type messageKind byte
 const (
 	// workerIntroduced is the first message, and gives the worker's own session.
 	workerIntroduced messageKind = iota + 1
-	// taskChanged gives a task's signs, which lack the session if the task is about to start.
-	taskChanged
+	// taskAnnounced and taskStarted give a task's signs. Those of a task that is about to start lack the session.
+	taskAnnounced
+	taskStarted
 	taskEnded
 	leaseExtended
 )
@@ -67,11 +68,15 @@ const messageSize = 1 + 8 + (4 + 8 + 8) + 8
 
 // watcherProcess is the state of the watcher, within its own process.
 type watcherProcess struct {
-	worker   session
-	tasks    map[pipeID]signs
-	deadline instant
-	prunedAt instant
-	buffer   [256 * messageSize]byte
+	// parent is the worker's process id, and worker its session.
+	parent int
+	worker session
+	tasks  map[pipeID]signs
+	// unstarted holds when each task was announced, until a process of that task is known to exist.
+	unstarted map[pipeID]instant
+	deadline  instant
+	prunedAt  instant
+	buffer    [256 * messageSize]byte
 }
 
 // run kills the tasks whenever the deadline has passed. When the worker is gone, it kills them and returns.
@@ -91,12 +96,25 @@ func (p *watcherProcess) run() {
 				p.reportWork(tasks.findAll())
 			}
 			tasks.kill()
-			if !workerAlive {
+			if workerAlive {
+				p.preventLateStart(at)
+			} else {
 				killUntilGone(tasks.liveGroups)
 			}
 		}
 		if !workerAlive {
 			return
+		}
+	}
+}
+
+// preventLateStart kills a worker that has stood still, past its lease, between its last look at the lease and the start
+// of a task. On waking it would start the task at once, though the task's next attempt may have begun by then.
+func (p *watcherProcess) preventLateStart(at instant) {
+	for _, announcedAt := range p.unstarted {
+		// The parent is checked since the id of a worker that has just died may be given to another process.
+		if at-max(announcedAt, p.deadline) >= instant(watcherTick) && os.Getppid() == p.parent {
+			_ = unix.Kill(p.parent, unix.SIGKILL) // It fails only if the worker is gone.
 		}
 	}
 }
@@ -111,6 +129,7 @@ func (p *watcherProcess) reportWork(processes []process) {
 			return found.session == task.Session || selected
 		}
 		if slices.ContainsFunc(work, belongs) {
+			delete(p.unstarted, id)
 			// The write fails only if the worker is gone, or has left thousands of reports unread.
 			_, _ = unix.Write(unix.Stdout, binary.NativeEndian.AppendUint64(nil, uint64(id)))
 		}
@@ -149,10 +168,14 @@ func (p *watcherProcess) receive() bool {
 			switch m.Kind {
 			case workerIntroduced:
 				p.worker = m.Signs.Session
-			case taskChanged:
+			case taskAnnounced:
+				p.tasks[m.Task], p.unstarted[m.Task] = m.Signs, now()
+			case taskStarted:
 				p.tasks[m.Task] = m.Signs
+				delete(p.unstarted, m.Task)
 			case taskEnded:
 				delete(p.tasks, m.Task)
+				delete(p.unstarted, m.Task)
 			case leaseExtended:
 				p.deadline = m.Deadline
 			}

@@ -91,6 +91,10 @@ func actAsWorker() {
 		case "freeze":
 			w.Extend(time.Now().Add(300 * time.Millisecond))
 			must(syscall.Kill(os.Getpid(), syscall.SIGSTOP))
+		case "freeze-before-a-start":
+			must(w.announce(&task{output: &output{id: 1}}))
+			w.Extend(time.Now())
+			must(syscall.Kill(os.Getpid(), syscall.SIGSTOP))
 		case "renew":
 			w.Extend(time.Now().Add(endless))
 			fmt.Printf("%+v\n", <-results)
@@ -165,6 +169,15 @@ func TestTasksOfAFrozenWorkerDieAtTheDeadline(t *testing.T) {
 	w.tell("renew")
 	require.NoError(t, w.Process.Signal(syscall.SIGCONT))
 	assert.Equal(t, fmt.Sprintf("%+v", expired), w.replies.next(t))
+}
+
+func TestAWorkerFrozenJustBeforeAStartIsKilledPastTheDeadline(t *testing.T) {
+	t.Parallel()
+	w := startWorker(t)
+	w.tell("freeze-before-a-start")
+	// A worker that is not killed would keep the test waiting for ever.
+	defer time.AfterFunc(patience, func() { _ = w.Process.Signal(syscall.SIGINT); _ = w.Process.Signal(syscall.SIGCONT) }).Stop()
+	assert.EqualError(t, w.Wait(), "signal: killed")
 }
 
 func TestLeaseRunsOutAndIsRenewed(t *testing.T) {
