@@ -85,11 +85,12 @@ func BenchmarkCareless(b *testing.B) {
 func (c carelessDag) runBesideChain(b *testing.B) (worstHop time.Duration, memory int) {
 	b.Helper()
 	s := newCluster(b)
-	chain := "tasks:\n  t0: {run: 'true'}\n"
+	var chain strings.Builder
+	chain.WriteString("tasks:\n  t0: {run: 'true'}\n")
 	for n := 1; n < chainLength; n++ {
-		chain += fmt.Sprintf("  t%d: {depends_on: t%d, run: 'true'}\n", n, n-1)
+		fmt.Fprintf(&chain, "  t%d: {depends_on: t%d, run: 'true'}\n", n, n-1)
 	}
-	s.writeDag("chain", chain)
+	s.writeDag("chain", chain.String())
 	s.writeDag("leaf", "params: {text: ''}\ntasks: {a: {run: 'true'}}")
 	s.writeDag("wide", `tasks: {each: {for_each: "{{ 1..100000 }}", wait: {delay: 1h}}}`)
 	s.writeDag("careless", c.yaml)

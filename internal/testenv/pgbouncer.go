@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -43,10 +44,8 @@ func StartPgBouncer(tb testing.TB, databaseURL string, mode PoolMode, settings .
 	}
 	write("users.txt", fmt.Sprintf("%q \"\"\n", target.User.Username()))
 	config := fmt.Sprintf("[databases]\n* = host=%s port=%s\n[pgbouncer]\npool_mode = %s\n", target.Hostname(), target.Port(), mode) +
-		"auth_type = trust\nauth_file = users.txt\nunix_socket_dir =\nlisten_addr = " + loopback + "\n"
-	for _, setting := range settings {
-		config += setting + "\n"
-	}
+		"auth_type = trust\nauth_file = users.txt\nunix_socket_dir =\nlisten_addr = " + loopback + "\n" +
+		strings.Join(settings, "\n") + "\n"
 	require.NoError(tb, srv.startOnFreePort(func(port string) []string {
 		write("pgbouncer.ini", config+"listen_port = "+port+"\n")
 		return []string{program, "pgbouncer.ini"}
