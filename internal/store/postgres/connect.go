@@ -85,7 +85,7 @@ func (s *Server) connect(ctx context.Context, preferred *host) (*conn, error) {
 			case errs[i] != nil:
 				startOthers()
 			case preferred == nil:
-				time.AfterFunc(headStart, cancel)
+				time.AfterFunc(s.awaitOthers, cancel)
 			default:
 				cancel()
 			}

@@ -77,7 +77,9 @@ func TestFailover(t *testing.T) {
 	})
 	t.Run("an old primary that still runs is left", func(t *testing.T) {
 		assert.Equal(t, second, write())
-		assert.Equal(t, second, hostOf(t, pair.URL))
+		fresh, pool := open(t, pair.URL, patientLimits)
+		fresh.awaitOthers = time.Minute
+		assert.Equal(t, second, mustAsk(t, pool, whichHost))
 	})
 	t.Run("the listener follows", func(t *testing.T) {
 		require.False(t, <-works)

@@ -39,6 +39,8 @@ type Server struct {
 	// settings are the session settings of the URL that a pooler does not pass on.
 	settings map[string]string
 	watchdog *watchdog
+	// awaitOthers is how long the other hosts may take once one has answered. It is headStart, except in tests.
+	awaitOthers time.Duration
 
 	mu sync.Mutex
 	// current is the host of the latest connection, and timeline is the latest timeline that any host has reported.
@@ -57,7 +59,7 @@ func New(url string, limits Limits) (*Server, error) {
 }
 
 func newServer(config *pgx.ConnConfig, hosts []*host, limits Limits) *Server {
-	s := &Server{limits: limits, config: config, hosts: hosts, settings: sessionSettings(config.RuntimeParams)}
+	s := &Server{limits: limits, config: config, hosts: hosts, settings: sessionSettings(config.RuntimeParams), awaitOthers: headStart}
 	s.watchdog = startWatchdog(limits.Silence, s.working)
 	return s
 }
