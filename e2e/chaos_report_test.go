@@ -74,12 +74,28 @@ func tabulate(slowestFirst []recovery) string {
 	return table.String()
 }
 
+// recordHandBacks has the database keep the time of each claim that is handed back, which the attempt's own row forgets.
+func (c *chaos) recordHandBacks() {
+	execute(c.t, c.pair.Primary.URL, `
+		CREATE TABLE handed_back AS SELECT run_key, task_id, map_index, number, started_at FROM attempts WITH NO DATA;
+		CREATE FUNCTION record_hand_back() RETURNS trigger LANGUAGE plpgsql AS $$
+		BEGIN
+			INSERT INTO handed_back VALUES (OLD.run_key, OLD.task_id, OLD.map_index, OLD.number, OLD.started_at);
+			RETURN NULL;
+		END $$;
+		CREATE TRIGGER record_hand_back AFTER UPDATE OF started_at ON attempts FOR EACH ROW
+			WHEN (OLD.started_at IS NOT NULL AND NEW.started_at IS NULL) EXECUTE FUNCTION record_hand_back()`)
+}
+
 // storedTasks reads every task that has attempts, under the name that it has in the ledger.
 func (c *chaos) storedTasks() map[instanceName]*storedTask {
 	rows, _ := c.connect().Query(c.t.Context(), `
 		SELECT dag_id, run_id, CASE dag_id WHEN 'child' THEN params::json ->> 'parent' ELSE '' END, task_id, greatest(map_index, 0),
-			failures, losses, number, a.state, a.worker, coalesce(a.started_at, a.queued_at), a.ended_at, a.cause
+			failures, losses, number, a.state, a.worker, coalesce(a.started_at, a.queued_at), a.ended_at, a.cause,
+			coalesce(first_claim, a.started_at, a.queued_at)
 		FROM attempts a JOIN task_instances USING (run_key, task_id, map_index) JOIN dag_runs USING (run_key)
+		LEFT JOIN (SELECT run_key, task_id, map_index, number, min(started_at) AS first_claim FROM handed_back GROUP BY 1, 2, 3, 4) h
+			USING (run_key, task_id, map_index, number)
 		ORDER BY number`)
 	var (
 		tasks  = map[instanceName]*storedTask{}
@@ -91,6 +107,7 @@ func (c *chaos) storedTasks() map[instanceName]*storedTask {
 	)
 	_, err := pgx.ForEachRow(rows, []any{
 		&name.dag, &name.run, &parent, &name.task, &name.index, &task.failures, &task.losses, &a.try, &a.state, &a.worker, &a.claimed, &a.ended, &cause,
+		&a.firstClaimed,
 	}, func() error {
 		a.refused = refusedAt(cause)
 		if parent != "" {

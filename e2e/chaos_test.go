@@ -41,6 +41,7 @@ func TestChaos(t *testing.T) {
 	if release != "" {
 		c.upgrade()
 	}
+	c.recordHandBacks()
 	random, kinds := rand.New(rand.NewPCG(*chaosSeed, 0)), c.faultKinds()
 	count := *chaosFaults
 	if count == 0 {

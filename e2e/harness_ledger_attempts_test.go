@@ -24,6 +24,8 @@ type storedAttempt struct {
 	state          models.AttemptState
 	worker         part
 	claimed, ended time.Time
+	// firstClaimed is earlier than claimed if a worker has handed the attempt back.
+	firstClaimed time.Time
 	// refused is when the worker delivered the attempt's success and was told that it came too late, or zero.
 	refused time.Time
 }
@@ -115,11 +117,11 @@ func (h *history) classify(name instanceName, rule taskRules, span *attemptSpan,
 		count.outputsInDoubt++
 	case a.state != models.AttemptLost:
 		return fmt.Sprintf("its state is %s", a.state)
-	case kept && a.refused.Before(next.claimed):
-		return fmt.Sprintf("its success was refused at %s, before the next claim at %s", clock(a.refused), clock(next.claimed))
+	case kept && a.refused.Before(next.firstClaimed):
+		return fmt.Sprintf("its success was refused at %s, before the next claim at %s", clock(a.refused), clock(next.firstClaimed))
 	case h.struck(a.worker, done, done, harmFrozen):
 		count.unsynced++
-	case kept && h.away(a.worker, done, next.claimed):
+	case kept && h.away(a.worker, done, next.firstClaimed):
 		count.late++
 	case kept:
 		return fmt.Sprintf("%s was connected, and held its success back until %s", a.worker, clock(a.refused))

@@ -137,7 +137,7 @@ func assertFault(t *testing.T, name, want string, faults []string) {
 }
 
 func TestCheckerExcusesRepeatedWorkOnlyOnEvidence(t *testing.T) {
-	// The first attempt is done at second 100, and the second is claimed at 104.
+	// The first attempt is done at second 100, and the second is claimed at 104, handed back and claimed again.
 	l := ledgerOf("start d r a 0 1; done d r a 0 1; start d r a 0 2; done d r a 0 2")
 	lost := storedAttempt{try: 1, state: models.AttemptLost, worker: "w", claimed: moment(99), ended: moment(103)}
 	with := func(change func(*storedAttempt)) storedAttempt {
@@ -172,7 +172,7 @@ func TestCheckerExcusesRepeatedWorkOnlyOnEvidence(t *testing.T) {
 		"taken, and run again":       {with(func(a *storedAttempt) { a.state = models.AttemptSuccess }), cutOff, repeats{}, "its state is success"},
 		"forgotten by the database":  {with(func(a *storedAttempt) { a.try = 0 }), cutOff, repeats{}, "the database lacks"},
 	} {
-		task := &storedTask{attempts: []storedAttempt{test.first, {try: 2, claimed: moment(104)}}}
+		task := &storedTask{attempts: []storedAttempt{test.first, {try: 2, firstClaimed: moment(104), claimed: moment(110)}}}
 		past := history{tasks: map[instanceName]*storedTask{{runName{"d", "r"}, "a", 0}: task}, strikes: []*strike{test.strike}}
 		count, faults := past.checkRepeats(l, promised)
 		assert.Equal(t, test.count, count, name)
