@@ -111,7 +111,8 @@ func (a *admission) contendersOf(sh *share) (found []*contender) {
 		if queue.key.isRecheck {
 			a.noteCheck(ti)
 		}
-		key := contenderKey{share: sh, queue: queue.key.queue, sticky: ti.run.graph.Sticky}
+		// The ready queue's own key may be from before its sticky run was placed on a worker.
+		key := contenderKey{share: sh, queue: ti.queue(), sticky: ti.run.graph.Sticky}
 		at := slices.IndexFunc(found, func(c *contender) bool { return c.contenderKey == key })
 		if at < 0 {
 			at, found = len(found), append(found, &contender{contenderKey: key})
